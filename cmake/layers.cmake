@@ -1,0 +1,20 @@
+option(SMSIM_WERROR "Treat compiler warnings as errors" OFF)
+
+# Fusing a * b + c would change what the executor computes.
+add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off $<$<BOOL:${SMSIM_WERROR}>:-Werror>)
+
+# Makes the current folder a library. Its include path holds a link to that folder alone, so code sees only the layers
+# that it links to, and an include in the wrong direction does not build. EXCEPT names subfolders to leave out.
+function(smsim_layer target)
+  cmake_parse_arguments(LAYER "" "" "EXCEPT" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  foreach(folder IN LISTS LAYER_EXCEPT)
+    file(GLOB_RECURSE left_out ${folder}/*.cpp)
+    list(REMOVE_ITEM sources "" ${left_out})
+  endforeach()
+  get_filename_component(name "${CMAKE_CURRENT_SOURCE_DIR}" NAME)
+  file(MAKE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/include")
+  file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}" "${CMAKE_CURRENT_BINARY_DIR}/include/${name}" SYMBOLIC)
+  add_library(${target} STATIC ${sources})
+  target_include_directories(${target} PUBLIC "${CMAKE_CURRENT_BINARY_DIR}/include")
+endfunction()

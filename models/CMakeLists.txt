@@ -1,0 +1,2 @@
+smsim_layer(smsim_models)
+target_link_libraries(smsim_models PUBLIC smsim_traces)

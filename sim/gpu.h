@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+#include "sim/gpu_config.h"
+#include "sim/kernel_result.h"
+#include "traces/format/clock_log.h"
+#include "traces/format/trace.h"
+
+namespace smsim {
+
+struct RunOptions {
+  bool cold = false;                     // empty L2 first
+  bool tick_every_cycle = false;         // the oracle: skip nothing
+  ClockLog* clocks = nullptr;            // receives every clock read
+  std::function<void(double)> progress;  // called now and then with the fraction done, 0 to 1
+};
+
+// The timing model of a whole GPU. L2 keeps its contents from one kernel to the next.
+class Gpu {
+ public:
+  explicit Gpu(const GpuConfig& config);
+  ~Gpu();
+
+  // Throws InputError for a kernel that this GPU cannot run, and KernelFault for one that deadlocks.
+  KernelResult run(Trace& trace, const RunOptions& options = {});
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+// How many of the kernel's blocks the whole GPU holds at once. Throws InputError where that is none.
+std::uint64_t resident_blocks(const GpuConfig& config, const Kernel& kernel);
+
+}  // namespace smsim

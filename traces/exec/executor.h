@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "traces/format/clock_log.h"
+#include "traces/format/trace.h"
+#include "traces/launch/launch.h"
+
+namespace smsim {
+
+struct ExecutorOptions {
+  int sm_count = 1;
+  std::uint64_t resident_blocks = 1;  // over the whole GPU
+  const ClockLog* clocks = nullptr;   // without it, a warp's clock is the sum of its stall counts
+};
+
+// Runs a launch's SASS on the CPU, changing the launch's memory as a GPU would.
+class Executor {
+ public:
+  // Throws InputError, naming every instruction that it cannot execute.
+  Executor(Launch& launch, const ExecutorOptions& options);
+  ~Executor();
+
+  // Runs until some block has a frame to give; nothing once every block has ended. Throws KernelFault.
+  std::optional<Frame> next_frame();
+  // With `clocks`: where a warp first left the path on which they were logged.
+  std::optional<std::string> departure() const;
+
+ private:
+  class Grid;
+  std::unique_ptr<Grid> grid_;
+};
+
+}  // namespace smsim

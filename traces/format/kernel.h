@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "traces/sass/program.h"
+#include "traces/support/dim3.h"
+#include "traces/support/lanes.h"
+
+namespace smsim {
+
+// The static side of one launch: its code, its shape and what a block takes from an SM.
+struct Kernel {
+  sass::Program program;
+  Dim3 grid;
+  Dim3 block;
+  std::optional<Dim3> cluster;
+  bool cooperative = false;
+  std::uint32_t registers = 0;       // of a thread
+  std::uint32_t static_shared = 0;   // bytes that the code declares, without the driver's reserved part
+  std::uint32_t dynamic_shared = 0;  // bytes
+  std::uint32_t stack_bytes = 0;     // of a thread, as far as the cubin knows it
+  std::uint32_t barriers = 0;        // named barriers of a block
+
+  int warps_per_block() const { return static_cast<int>((block.count() + kLanes - 1) / kLanes); }
+};
+
+}  // namespace smsim

@@ -1,0 +1,34 @@
+// One kernel launch, complete and linked: all that the executor needs.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "traces/format/kernel.h"
+
+namespace smsim {
+
+// Where instruction 0 lies for code that takes absolute addresses.
+inline constexpr std::uint64_t kCodeAddress = 0x7e00'0000'0000;
+
+// A buffer of the launch file or a variable of the module, at its address on the GPU.
+struct Allocation {
+  std::string name;
+  std::uint64_t address = 0;
+  std::vector<std::byte> bytes;
+  bool dumped = true;  // the launch file names it, so --dump-buffers writes it
+};
+
+struct Launch {
+  Kernel kernel;
+  std::uint32_t parameter_offset = 0;  // in constant bank 0, whose other words the executor fills in
+  std::vector<std::byte> parameters;
+  std::map<int, std::vector<std::byte>> constant_banks;  // all but bank 0, relocated
+  std::vector<Allocation> allocations;                   // ascending, disjoint
+  std::map<std::uint64_t, std::string> external_calls;   // the addresses given to vprintf, __assertfail and the like
+};
+
+}  // namespace smsim

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstdint>
+
+namespace smsim {
+
+inline constexpr int kLanes = 32;
+
+using LaneMask = std::uint32_t;
+inline constexpr LaneMask kAllLanes = ~LaneMask{0};
+
+template <class T>
+using PerLane = std::array<T, kLanes>;
+
+// Calls `visit` with the position of each set bit, lowest first.
+template <class Mask, class Visit>
+void for_each_bit(Mask mask, Visit visit) {
+  for (; mask != 0; mask &= mask - 1) visit(std::countr_zero(mask));
+}
+
+}  // namespace smsim
