@@ -14,3 +14,4 @@ function(smsim_tests folder)
 endfunction()
 
 smsim_tests(traces/format smsim_traces)
+smsim_tests(models/memory smsim_sim)

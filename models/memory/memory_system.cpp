@@ -1,0 +1,102 @@
+#include "models/memory/memory_system.h"
+
+namespace smsim {
+namespace {
+
+// Lookups are done in batches, so that the host fetches their tags together.
+constexpr std::size_t kLookupBatch = 16;
+constexpr Cycle kLongestStep = 512;
+
+}  // namespace
+
+MemorySystem::MemorySystem(const MemoryConfig& config, const Topology& topology)
+    : config_(config),
+      topology_(topology),
+      ports_(topology.sm_count + topology.gpc_count),
+      interconnect_(config.interconnect, topology),
+      l2_(config.l2, config.dram) {}
+
+void MemorySystem::begin_kernel(double sm_mhz, bool cold) {
+  for (MemoryPort& port : ports_) port = {};
+  interconnect_ = Interconnect(config_.interconnect, topology_);
+  l2_.begin_kernel(sm_mhz, cold);
+  leaving_sm_ = reaching_l2_ = leaving_l2_ = {};
+}
+
+void MemorySystem::advance(Cycle now) {
+  // A wheel's span is bounded by the longest wait, not by how far the caller steps.
+  for (Cycle next = next_event(); next < now; next = next_event()) {
+    for (TimeWheel<Packet>* wheel : {&leaving_sm_, &reaching_l2_, &leaving_l2_}) wheel->skip_to(next);
+    step(std::min(now, next + kLongestStep));
+  }
+}
+
+void MemorySystem::step(Cycle now) {
+  for (int port = 0; port < static_cast<int>(ports_.size()); ++port) {
+    if (!ports_[port].requests.empty()) take_requests(port, now);
+  }
+  cross_to_l2(now);
+  cross_back(now);
+}
+
+void MemorySystem::take_requests(int port, Cycle now) {
+  std::vector<MemoryRequest>& requests = ports_[port].requests;
+  LinkPair& links = interconnect_.port_links(port);
+  auto request = requests.begin();
+  for (; request != requests.end(); ++request) {
+    const Cycle start = std::max(request->time, to_cycle(links.can_send_at()));
+    if (start >= now) break;
+    links.send(to_ticks(request->time), sectors_sent(request->kind, request->sectors));
+    leaving_sm_.push(start, {request->line, request->token, static_cast<std::uint16_t>(port), request->kind,
+                             request->sectors, request->partial, request->depth});
+  }
+  requests.erase(requests.begin(), request);
+}
+
+void MemorySystem::cross_to_l2(Cycle now) {
+  leaving_sm_.drain(now, [this](Cycle time, const Packet& packet) {
+    const Tick passed =
+        interconnect_.gpc_links(packet.port).send(to_ticks(time), sectors_sent(packet.kind, packet.sectors));
+    reaching_l2_.push(to_cycle(passed), packet);
+  });
+  reaching_l2_.drain(now, [this](Cycle time, const Packet& packet) {
+    lookups_.push_back({time, packet, l2_.locate(packet.line, interconnect_.gpc_of(packet.port))});
+    l2_.prefetch(lookups_.back().place);
+    if (lookups_.size() == kLookupBatch) look_up();
+  });
+  look_up();
+}
+
+void MemorySystem::look_up() {
+  for (const Lookup& lookup : lookups_) {
+    const bool from_sm = lookup.packet.port < topology_.sm_count;
+    leaving_l2_.push(to_cycle(l2_.access(to_ticks(lookup.time), lookup.packet, lookup.place, from_sm)), lookup.packet);
+  }
+  lookups_.clear();
+}
+
+void MemorySystem::cross_back(Cycle now) {
+  leaving_l2_.drain(now, [this](Cycle time, const Packet& packet) {
+    const int sectors = sectors_returned(packet.kind, packet.sectors);
+    const Tick at_sm = interconnect_.gpc_links(packet.port).receive(to_ticks(time), sectors);
+    const Tick arrived = interconnect_.port_links(packet.port).receive(at_sm, sectors);
+    ports_[packet.port].replies.push_back({to_cycle(arrived) + window(), packet.token});
+  });
+}
+
+Cycle MemorySystem::next_event() const {
+  Cycle next = std::min(reaching_l2_.earliest(), leaving_l2_.earliest());
+  for (int port = 0; port < static_cast<int>(ports_.size()); ++port) {
+    if (ports_[port].requests.empty()) continue;
+    const Cycle link_free = to_cycle(interconnect_.port_links(port).can_send_at());
+    next = std::min(next, std::max(ports_[port].requests.front().time, link_free));
+  }
+  return next;
+}
+
+void MemorySystem::report(Cycle elapsed, Metrics& metrics, std::vector<UnitLoad>& loads) const {
+  interconnect_.report(elapsed, loads);
+  l2_.report(elapsed, metrics, loads);
+}
+
+}  // namespace smsim

@@ -1,0 +1,65 @@
+// Everything beyond the L1s: the interconnect, L2 and DRAM.
+//
+// A request passes the units in one direction, and waits in a time wheel before each. The least round trip is added
+// once, at the end, so a window's replies follow from the requests of the windows before it.
+#pragma once
+
+#include <vector>
+
+#include "models/memory/memory_config.h"
+#include "models/memory/port.h"
+#include "models/memory/time_wheel.h"
+#include "models/support/metrics.h"
+#include "models/support/topology.h"
+
+namespace smsim {
+
+class MemorySystem {
+ public:
+  MemorySystem(const MemoryConfig& config, const Topology& topology);
+
+  // Restarts time at 0, empties the ports and resets the counters. `cold` empties L2 too.
+  void begin_kernel(double sm_mhz, bool cold);
+
+  MemoryPort& sm_port(int sm) { return ports_[sm]; }
+  // For the GPC's instruction and constant cache, which only reads.
+  MemoryPort& gpc_port(int gpc) { return ports_[topology_.sm_count + gpc]; }
+
+  // The least time from any request to its reply.
+  Cycle window() const { return config_.interconnect.latency; }
+
+  // Every sender has appended all its requests with time < now. Appends every reply with time < now + window(), and
+  // some later ones. A request stays in its port until the sender's link is free.
+  void advance(Cycle now);
+
+  // The earliest time at which anything is pending, requests in the ports included; kNever if nothing is. Until
+  // advance() passes it, no new reply is earlier than next_event() + window().
+  Cycle next_event() const;
+
+  void report(Cycle elapsed, Metrics& metrics, std::vector<UnitLoad>& loads) const;
+
+ private:
+  struct Lookup {
+    Cycle time = 0;
+    Packet packet;
+    L2Place place;
+  };
+
+  void step(Cycle now);
+  void take_requests(int port, Cycle now);
+  void cross_to_l2(Cycle now);
+  void look_up();
+  void cross_back(Cycle now);
+
+  MemoryConfig config_;
+  Topology topology_;
+  std::vector<MemoryPort> ports_;
+  Interconnect interconnect_;
+  L2Cache l2_;
+  TimeWheel<Packet> leaving_sm_;
+  TimeWheel<Packet> reaching_l2_;
+  TimeWheel<Packet> leaving_l2_;
+  std::vector<Lookup> lookups_;
+};
+
+}  // namespace smsim
