@@ -21,8 +21,8 @@ inline constexpr int kSpaces = 4;
 
 // How the lanes' offsets from the base are packed. Stored in traces: only append.
 enum class Pattern : std::uint8_t {
-  kLinear,    // one 32-bit stride from lane to lane
-  kBitwise,   // five 32-bit strides, one for each bit of the lane number
+  kLinear,   // one 32-bit stride from lane to lane
+  kBitwise,  // five 32-bit strides, one for each bit of the lane number
   kOffsets16,
   kOffsets32,
   kOffsets64,

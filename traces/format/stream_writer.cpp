@@ -31,7 +31,8 @@ std::optional<std::int32_t> linear_stride(const Offsets& offsets, LaneMask lanes
   const LaneMask others = lanes & (lanes - 1);
   if (others == 0) return 0;
   const int second = std::countr_zero(others);
-  const auto stride = static_cast<std::int32_t>(second == first + 1 ? offsets[second] : offsets[second] / (second - first));
+  const auto stride =
+      static_cast<std::int32_t>(second == first + 1 ? offsets[second] : offsets[second] / (second - first));
   Offsets predicted;
   for (int lane = 0; lane < kLanes; ++lane) predicted[lane] = std::int64_t{stride} * (lane - first);
   if (!matches(predicted, lanes, offsets)) return std::nullopt;
