@@ -2,7 +2,9 @@
 
 #include <string>
 
+#include "models/memory/memory_config.h"
 #include "models/support/parameters.h"
+#include "models/support/topology.h"
 
 namespace smsim {
 
@@ -10,6 +12,10 @@ struct GpuConfig {
   std::string name;  // "h100", or a file's stem
   int architecture = 0;
   int sm_count = 0;
+  int gpc_count = 0;
+  MemoryConfig memory;
+
+  Topology topology() const { return Topology::of(sm_count, gpc_count); }
 
   void declare(Parameters& parameters);
   // Throws InputError, naming the keys, where values that are each in range do not fit together.
