@@ -9,6 +9,13 @@
 
 namespace smsim {
 
+// CUDA's limits on a launch, whatever the GPU.
+inline constexpr Dim3 kLargestGrid{0x7fffffff, 0xffff, 0xffff};
+inline constexpr Dim3 kLargestBlock{1024, 1024, 64};
+inline constexpr std::uint64_t kMostThreads = 1024;
+inline constexpr std::uint32_t kMostClusterBlocks = 16;
+inline constexpr std::uint32_t kMostSharedBytes = (1 << 24) - 1;  // what a shared address can reach
+
 // The static side of one launch: its code, its shape and what a block takes from an SM.
 struct Kernel {
   sass::Program program;

@@ -1,0 +1,163 @@
+#include "traces/launch/arguments.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/algorithm/hex.hpp>
+#include <iterator>
+#include <map>
+#include <string>
+
+#include "traces/launch/tensor_map.h"
+#include "traces/support/files.h"
+#include "traces/support/text.h"
+
+namespace smsim {
+namespace {
+
+using toml_file::as_integer;
+using toml_file::as_string;
+using toml_file::fail;
+using toml_file::require;
+
+// The entry of `named` that the string at `node` names.
+template <class T>
+const T& look_up(const std::map<std::string, T>& named, const toml::node& node, const char* key) {
+  const std::string& name = as_string(node, key);
+  if (const auto found = named.find(name); found != named.end()) return found->second;
+  std::vector<std::string> known;
+  known.reserve(named.size());
+  for (const auto& entry : named) known.push_back(entry.first);
+  fail(node, fmt::format("no [[{}]] is named `{}`{}", key, name, suggestion(name, known)));
+}
+
+std::string scalar(const ElementType& type, const toml::node& node) {
+  std::vector<std::byte> bytes(type.bytes);
+  if (type.is_float()) {
+    type.store(std::array{toml_file::as_number(node, type.name)}, bytes.data());
+  } else {
+    // TOML has no integer above 2^63 - 1, so a u64 takes a negative number for its bits.
+    const bool is_signed = type.format == ElementType::Format::kSigned || type.bytes == 8;
+    const auto most = static_cast<std::int64_t>(UINT64_MAX >> (64 - 8 * type.bytes + (is_signed ? 1 : 0)));
+    type.store(std::array{as_integer(node, type.name, is_signed ? -most - 1 : 0, most)}, bytes.data());
+  }
+  return std::string(bytes_of(bytes));
+}
+
+std::string unhex(const toml::node& node) {
+  std::string digits = as_string(node, "hex");
+  std::erase(digits, ' ');
+  try {
+    return boost::algorithm::unhex(digits);
+  } catch (const boost::algorithm::hex_decode_error&) {
+    fail(node, "`hex` must be pairs of hexadecimal digits");
+  }
+}
+
+class Encoder {
+ public:
+  Encoder(const toml::table& file, const std::vector<Buffer>& buffers) {
+    kinds_.insert(kinds_.end(), {"buffer", "tensor_map", "hex", "struct"});
+    for (const Buffer& buffer : buffers) {
+      if (!buffers_.emplace(buffer.name, &buffer).second) {
+        fail(require(*buffer.table, "name"), fmt::format("the name `{}` is used twice", buffer.name));
+      }
+    }
+    for (const toml::table* table : tables_of(file, "tensor_map")) {
+      toml_file::refuse_unknown_keys(*table, {"name", "buffer", "dims", "strides", "box", "swizzle"});
+      const toml::node& name = require(*table, "name");
+      const auto words = encode_tensor_map(*table, *look_up(buffers_, require(*table, "buffer"), "buffer"));
+      if (!tensor_maps_.emplace(as_string(name, "name"), bytes_of(words)).second) {
+        fail(name, fmt::format("the name `{}` is used twice", as_string(name, "name")));
+      }
+    }
+  }
+
+  // A struct is padded to `struct_size`; one that is a member of another has none, and ends with its last member.
+  std::string encode(const toml::node& node, std::size_t struct_size, bool member) const {
+    const toml::table* entry = node.as_table();
+    if (entry == nullptr) fail(node, "an argument is a table, such as { i32 = 5 } or { buffer = \"a\" }");
+    const std::size_t kind = kind_of(*entry, member);
+    const toml::node& value = require(*entry, kinds_[kind]);
+    if (kind < kElementTypes.size()) return scalar(kElementTypes.at(kind), value);
+    if (kinds_[kind] == "tensor_map") return look_up(tensor_maps_, value, "tensor_map");
+    if (kinds_[kind] == "hex") return unhex(value);
+    if (kinds_[kind] == "struct") return structure(value, struct_size);
+    const toml::node* offset = entry->get("offset");
+    const std::uint64_t address =
+        look_up(buffers_, value, "buffer")->address + (offset != nullptr ? as_integer(*offset, "offset") : 0);
+    return std::string(bytes_of(std::array{address}));
+  }
+
+ private:
+  std::size_t kind_of(const toml::table& entry, bool member) const {
+    std::vector<std::string> keys = kinds_;
+    if (entry.contains("buffer")) keys.emplace_back("offset");
+    if (member) keys.emplace_back("at");
+    toml_file::refuse_unknown_keys(entry, keys);
+    const auto given = [&](const std::string& kind) { return entry.contains(kind); };
+    if (std::ranges::count_if(kinds_, given) != 1) {
+      fail(entry, fmt::format("an argument has exactly one of these keys: {}", fmt::join(kinds_, ", ")));
+    }
+    return std::ranges::find_if(kinds_, given) - kinds_.begin();
+  }
+
+  std::string structure(const toml::node& members, std::size_t size) const {
+    std::string bytes(size, '\0');
+    std::string taken;
+    for (const toml::node& member : toml_file::as_array(members, "struct")) {
+      const std::string value = encode(member, 0, true);
+      const std::size_t at = as_integer(require(*member.as_table(), "at"), "at", 0, UINT16_MAX);
+      bytes.resize(std::max(bytes.size(), at + value.size()));
+      taken.resize(bytes.size());
+      if (taken.find('x', at) < at + value.size())
+        fail(member, fmt::format("the member at byte {} overlaps another", at));
+      bytes.replace(at, value.size(), value);
+      taken.replace(at, value.size(), value.size(), 'x');
+    }
+    return bytes;
+  }
+
+  std::vector<std::string> kinds_ = element_type_names();
+  std::map<std::string, const Buffer*> buffers_;
+  std::map<std::string, std::string> tensor_maps_;
+};
+
+}  // namespace
+
+std::vector<const toml::table*> tables_of(const toml::table& file, const char* key) {
+  std::vector<const toml::table*> tables;
+  const toml::node* list = file.get(key);
+  if (list == nullptr) return tables;
+  if (!list->is_array()) fail(*list, fmt::format("write [[{}]], with two brackets", key));
+  for (const toml::node& node : *list->as_array()) tables.push_back(&toml_file::as_table(node, key));
+  return tables;
+}
+
+std::vector<std::byte> pack_arguments(const toml::table& file, const std::vector<Buffer>& buffers,
+                                      const std::vector<sass::ParameterSlot>& slots) {
+  const Encoder encoder(file, buffers);
+  const toml::node* args = file.get("args");
+  const std::size_t given = args != nullptr ? toml_file::as_array(*args, "args").size() : 0;
+  if (given != slots.size()) {
+    std::vector<std::uint32_t> sizes;
+    std::ranges::transform(slots, std::back_inserter(sizes), &sass::ParameterSlot::size);
+    fail(args != nullptr ? *args : file,
+         fmt::format("`args` has {} entries, and the kernel takes {} (sizes in bytes: [{}])", given, slots.size(),
+                     fmt::join(sizes, ", ")));
+  }
+  std::vector<std::byte> block;
+  for (std::size_t i = 0; i < given; ++i) {
+    const toml::node& entry = *args->as_array()->get(i);
+    const std::string bytes = encoder.encode(entry, slots[i].size, false);
+    if (bytes.size() != slots[i].size) {
+      fail(entry, fmt::format("argument {} of {} is {} bytes, and the kernel's parameter is {}", i + 1, given,
+                              bytes.size(), slots[i].size));
+    }
+    block.resize(std::max(block.size(), slots[i].offset + bytes.size()));
+    std::ranges::copy(std::as_bytes(std::span(bytes)), block.begin() + slots[i].offset);
+  }
+  return block;
+}
+
+}  // namespace smsim

@@ -1,0 +1,174 @@
+#include "traces/launch/launch_file.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "traces/launch/arguments.h"
+#include "traces/launch/fill.h"
+#include "traces/launch/host_memory.h"
+#include "traces/launch/linker.h"
+#include "traces/sass/attributes.h"
+#include "traces/support/error.h"
+#include "traces/support/files.h"
+#include "traces/support/toml_file.h"
+
+namespace smsim {
+namespace {
+
+using toml_file::as_integer;
+using toml_file::as_string;
+using toml_file::fail;
+using toml_file::require;
+
+constexpr std::uint64_t kBufferAddress = 0x7f00'0000'0000;
+
+// Calls `read`, and puts the place of `node` in front of any complaint.
+template <class Read>
+auto blaming(const toml::node& node, Read read) {
+  try {
+    return read();
+  } catch (const InputError& error) {
+    fail(node, error.what());
+  }
+}
+
+std::string spell(Dim3 shape) { return fmt::format("[{}, {}, {}]", shape.x, shape.y, shape.z); }
+
+// A list of up to three sizes, or one number.
+Dim3 read_shape(const toml::table& file, const char* key, Dim3 most) {
+  const toml::node& node = require(file, key);
+  const toml::array* list = node.as_array();
+  if (list != nullptr && (list->empty() || list->size() > 3)) fail(node, fmt::format("`{}` has 1 to 3 numbers", key));
+  const auto size = [&](std::size_t axis, std::uint32_t limit) {
+    const toml::node* entry = list != nullptr ? list->get(axis) : (axis == 0 ? &node : nullptr);
+    return entry == nullptr
+               ? 1U
+               : static_cast<std::uint32_t>(as_integer(*entry, fmt::format("{}.{}", key, "xyz"[axis]), 1, limit));
+  };
+  return {size(0, most.x), size(1, most.y), size(2, most.z)};
+}
+
+Dim3 read_block(const toml::table& file, const sass::Attributes& attributes) {
+  const Dim3 block = read_shape(file, "block", kLargestBlock);
+  const std::uint64_t most = std::min(kMostThreads, attributes.largest_block.value_or(kLargestBlock).count());
+  if (block.count() > most) {
+    fail(require(file, "block"),
+         fmt::format("`block` has {} threads, and this kernel allows at most {}", block.count(), most));
+  }
+  if (attributes.required_block.value_or(block) != block) {
+    fail(require(file, "block"),
+         fmt::format("the kernel was compiled for block = {}", spell(*attributes.required_block)));
+  }
+  return block;
+}
+
+std::optional<Dim3> read_cluster(const toml::table& file, const sass::Attributes& attributes) {
+  if (!file.contains("cluster")) {
+    if (attributes.needs_cluster && !attributes.required_cluster) fail(file, "the kernel needs a `cluster` shape");
+    return attributes.required_cluster;
+  }
+  const Dim3 cluster = read_shape(file, "cluster", {kMostClusterBlocks, kMostClusterBlocks, kMostClusterBlocks});
+  if (attributes.required_cluster.value_or(cluster) != cluster) {
+    fail(require(file, "cluster"),
+         fmt::format("the kernel was compiled for cluster = {}", spell(*attributes.required_cluster)));
+  }
+  return cluster;
+}
+
+void read_shapes(const toml::table& file, const sass::Attributes& attributes, Kernel& kernel) {
+  kernel.block = read_block(file, attributes);
+  kernel.cluster = read_cluster(file, attributes);
+  const Dim3 cluster = kernel.cluster.value_or(Dim3{});
+  if (cluster.count() > kMostClusterBlocks) {
+    fail(file.contains("cluster") ? require(file, "cluster") : file,
+         fmt::format("a cluster has at most {} blocks", kMostClusterBlocks));
+  }
+  const Dim3 unit = attributes.grid_counts_clusters ? cluster : Dim3{};
+  const Dim3 grid =
+      read_shape(file, "grid", {kLargestGrid.x / unit.x, kLargestGrid.y / unit.y, kLargestGrid.z / unit.z});
+  kernel.grid = {grid.x * unit.x, grid.y * unit.y, grid.z * unit.z};
+  if (kernel.grid.x % cluster.x != 0 || kernel.grid.y % cluster.y != 0 || kernel.grid.z % cluster.z != 0) {
+    fail(require(file, "grid"), fmt::format("`grid` must be a multiple of the cluster shape {}", spell(cluster)));
+  }
+  if (const toml::node* bytes = file.get("dynamic_smem")) {
+    kernel.dynamic_shared = static_cast<std::uint32_t>(as_integer(*bytes, "dynamic_smem", 0, kMostSharedBytes));
+  }
+  if (const toml::node* cooperative = file.get("cooperative"))
+    kernel.cooperative = toml_file::as_bool(*cooperative, "cooperative");
+}
+
+std::vector<Buffer> place_buffers(const toml::table& file) {
+  std::vector<Buffer> buffers;
+  std::uint64_t size = 0;
+  std::uint64_t address = kBufferAddress;
+  for (const toml::table* table : tables_of(file, "buffer")) {
+    Buffer& buffer = buffers.emplace_back(*table);
+    buffer.address = address;
+    address += round_up_to_page(buffer.bytes());
+    size += buffer.bytes();
+    blaming(require(*table, "count"), [&] { check_fits_host(size); });
+  }
+  return buffers;
+}
+
+Buffer fill_symbol(const toml::table& table, const sass::Cubin& cubin, Linker& linker,
+                   const std::filesystem::path& folder) {
+  Buffer symbol(table);
+  const toml::node& name = require(table, "name");
+  const std::uint32_t variable =
+      blaming(name, [&] { return cubin.find_symbol(symbol.name, sass::Symbol::Kind::kVariable); });
+  const std::span<std::byte> contents = blaming(name, [&] { return linker.contents(variable); });
+  if (symbol.bytes() > contents.size()) {
+    fail(require(table, "count"), fmt::format("{} elements of {} are {} bytes, and `{}` has {}", symbol.count,
+                                              symbol.type->name, symbol.bytes(), symbol.name, contents.size()));
+  }
+  std::ranges::fill(contents.first(symbol.bytes()), std::byte{});
+  symbol.fill(contents, folder);
+  symbol.address = linker.address(variable);
+  return symbol;
+}
+
+}  // namespace
+
+Launch load_launch(const std::filesystem::path& path) {
+  const toml::table file = toml_file::load(path);
+  toml_file::check_format(file, 1);
+  toml_file::refuse_unknown_keys(file, {"format", "cubin", "kernel", "grid", "block", "cluster", "cooperative",
+                                        "dynamic_smem", "args", "buffer", "symbol", "tensor_map"});
+  const std::filesystem::path folder = path.parent_path();
+  const toml::node& cubin_name = require(file, "cubin");
+  const toml::node& kernel_name = require(file, "kernel");
+  const std::filesystem::path cubin_path = folder / as_string(cubin_name, "cubin");
+  const std::string& wanted = as_string(kernel_name, "kernel");
+
+  const sass::Cubin cubin =
+      blaming(cubin_name, [&] { return sass::Cubin(read_file(cubin_path), cubin_path.string()); });
+  const std::uint32_t kernel =
+      blaming(kernel_name, [&] { return cubin.find_symbol(wanted, sass::Symbol::Kind::kKernel); });
+  const sass::Attributes attributes = sass::read_attributes(cubin, kernel);
+  Launch launch;
+  read_shapes(file, attributes, launch.kernel);
+
+  Linker linker(cubin, kernel);
+  const std::vector<Buffer> buffers = place_buffers(file);
+  std::vector<Buffer> named = buffers;
+  for (const toml::table* table : tables_of(file, "symbol"))
+    named.push_back(fill_symbol(*table, cubin, linker, folder));
+  launch.parameter_offset = attributes.parameter_offset;
+  launch.parameters = pack_arguments(file, named, attributes.parameters);
+  blaming(cubin_name, [&] { linker.link(launch); });
+
+  for (Allocation& variable : launch.allocations) {
+    const auto symbol = std::ranges::find(named, variable.address, &Buffer::address);
+    variable.dumped = symbol != named.end();
+    if (variable.dumped) variable.name = symbol->name;
+  }
+  for (const Buffer& buffer : buffers) {
+    launch.allocations.push_back({buffer.name, buffer.address, allocate_zeroed(buffer.bytes())});
+    buffer.fill(launch.allocations.back().bytes, folder);
+  }
+  return launch;
+}
+
+}  // namespace smsim

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "traces/launch/fill.h"
+
+namespace smsim {
+
+// The 128 bytes that cuTensorMapEncodeTiled makes of a [[tensor_map]] over `buffer`, within that function's limits.
+std::array<std::uint32_t, 32> encode_tensor_map(const toml::table& table, const Buffer& buffer);
+
+}  // namespace smsim

@@ -1,0 +1,81 @@
+#include "traces/support/text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <boost/core/demangle.hpp>
+#include <cctype>
+#include <numeric>
+#include <utility>
+
+namespace smsim {
+namespace {
+
+constexpr std::size_t kLongestList = 16;
+
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t i = 1; i < row.size(); ++i) {
+      const std::size_t replaced = diagonal + (letter == to[i - 1] ? 0 : 1);
+      diagonal = std::exchange(row[i], std::min({replaced, row[i] + 1, row[i - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+// `name` less the bracketed group that ends it, if one does.
+std::string_view without_last_group(std::string_view name, char open, char close) {
+  if (!name.ends_with(close)) return name;
+  int depth = 0;
+  for (std::size_t i = name.size(); i-- > 0;) {
+    depth += static_cast<int>(name[i] == close) - static_cast<int>(name[i] == open);
+    if (depth == 0) return name.substr(0, i);
+  }
+  return name;
+}
+
+}  // namespace
+
+std::string lowercase(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return lower;
+}
+
+std::string suggestion(std::string_view name, const std::vector<std::string>& known) {
+  if (known.empty()) return "; there is none";
+  const std::string typed = lowercase(name.substr(0, 256));
+  const auto nearest = std::ranges::min_element(known, {}, [&](const std::string& candidate) {
+    // A name that lacks only its table or its ending is nearer than its count of edits says.
+    const std::string lower = lowercase(candidate);
+    const bool part = typed.size() > 2 && lower.find(typed) != std::string::npos;
+    const std::size_t distance = edit_distance(typed, lower);
+    return std::pair(part ? std::min<std::size_t>(distance, 2) : distance, distance);
+  });
+  if (known.size() == 1 || known.size() > kLongestList) return fmt::format("; did you mean `{}`?", *nearest);
+  return fmt::format("; did you mean `{}`? The choices are: {}", *nearest, fmt::join(known, ", "));
+}
+
+std::string demangle(const std::string& name) {
+  return name.starts_with("_Z") ? boost::core::demangle(name.c_str()) : name;
+}
+
+bool names_symbol(std::string_view wanted, const std::string& symbol) {
+  if (wanted == symbol) return true;
+  const std::string whole = demangle(symbol);
+  const std::string_view function = without_last_group(whole, '(', ')');
+  const std::array<std::string_view, 3> forms{whole, function, without_last_group(function, '<', '>')};
+  return !wanted.empty() && std::ranges::any_of(forms, [&](std::string_view form) {
+    if (!form.ends_with(wanted)) return false;
+    form.remove_suffix(wanted.size());
+    return form.empty() || form.ends_with("::") || form == "void ";
+  });
+}
+
+void warn(std::string_view message) { fmt::print(stderr, "smsim: warning: {}\n", message); }
+
+}  // namespace smsim

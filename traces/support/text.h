@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace smsim {
+
+std::string lowercase(std::string_view text);
+
+// Ends a message about a name that is not among `known`: "; did you mean `count`?", and a short list in full.
+std::string suggestion(std::string_view name, const std::vector<std::string>& known);
+
+// "ns::saxpy<4>(float*, int)" for a mangled C++ name; any other name as it is.
+std::string demangle(const std::string& name);
+// Whether a user who types `wanted` means `symbol`: its own spelling, or its C++ name with or without the parameters,
+// template arguments and namespaces.
+bool names_symbol(std::string_view wanted, const std::string& symbol);
+
+// Tells the user, on stderr, of something that does not stop the run.
+void warn(std::string_view message);
+
+}  // namespace smsim
