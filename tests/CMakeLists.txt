@@ -15,3 +15,4 @@ endfunction()
 
 smsim_tests(traces/format smsim_traces)
 smsim_tests(models/memory smsim_sim)
+smsim_tests(sim/config smsim_sim)

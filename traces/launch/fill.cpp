@@ -174,16 +174,14 @@ void generate(std::string_view fill, Generator<Wide> generator) {
 void read_elements(const Buffer& buffer, std::span<std::byte> memory, const std::filesystem::path& folder) {
   const toml::node& node = require(*buffer.table, "path");
   const std::filesystem::path path = folder / toml_file::as_string(node, "path");
-  try {
+  toml_file::blaming(node, [&] {
     const File file(path, "r");
     if (file.size() < buffer.bytes()) {
       throw InputError(fmt::format("{} holds {} bytes, and {} elements of {} need {}", path.string(), file.size(),
                                    buffer.count, buffer.type->name, buffer.bytes()));
     }
     file.read_at(0, memory.data(), buffer.bytes());
-  } catch (const InputError& error) {
-    fail(node, error.what());
-  }
+  });
 }
 
 // The buffer's kind of fill. Warns of keys that belong to another kind.

@@ -9,7 +9,6 @@
 #include "traces/launch/host_memory.h"
 #include "traces/launch/linker.h"
 #include "traces/sass/attributes.h"
-#include "traces/support/error.h"
 #include "traces/support/files.h"
 #include "traces/support/toml_file.h"
 
@@ -18,20 +17,11 @@ namespace {
 
 using toml_file::as_integer;
 using toml_file::as_string;
+using toml_file::blaming;
 using toml_file::fail;
 using toml_file::require;
 
 constexpr std::uint64_t kBufferAddress = 0x7f00'0000'0000;
-
-// Calls `read`, and puts the place of `node` in front of any complaint.
-template <class Read>
-auto blaming(const toml::node& node, Read read) {
-  try {
-    return read();
-  } catch (const InputError& error) {
-    fail(node, error.what());
-  }
-}
 
 std::string spell(Dim3 shape) { return fmt::format("[{}, {}, {}]", shape.x, shape.y, shape.z); }
 

@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "traces/support/error.h"
+
 namespace smsim::toml_file {
 
 toml::table parse(std::string_view text, const std::string& name);
@@ -17,6 +19,16 @@ toml::table load(const std::filesystem::path& path);
 // "gemm.toml:12"
 std::string place(const toml::node& node);
 [[noreturn]] void fail(const toml::node& node, std::string_view message);
+
+// Calls `read`, and puts the place of `node` in front of any complaint.
+template <class Read>
+auto blaming(const toml::node& node, Read read) {
+  try {
+    return read();
+  } catch (const InputError& error) {
+    fail(node, error.what());
+  }
+}
 
 // The optional key `format` may be no more than `newest`.
 void check_format(const toml::table& file, int newest);

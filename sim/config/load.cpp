@@ -1,0 +1,91 @@
+#include "sim/config/load.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <sstream>
+#include <utility>
+
+#include "sim/config/builtin.h"
+#include "sim/config/loader.h"
+#include "traces/support/error.h"
+
+namespace smsim {
+namespace {
+
+template <class T>
+std::string spell(const T& value) {
+  return fmt::to_string(value);
+}
+
+std::string spell(const std::string& value) {
+  std::ostringstream text;
+  text << toml::toml_formatter(toml::value(value), toml::format_flags::allow_unicode_strings);
+  return text.str();
+}
+
+template <class T>
+std::string spell(const std::vector<T>& values) {
+  std::string text;
+  for (const T& value : values) text += (text.empty() ? "" : ", ") + spell(value);
+  return "[" + text + "]";
+}
+
+std::string allowed_values(const Parameter& parameter) {
+  if (!parameter.choices.empty()) return fmt::format(" Choices: {}.", fmt::join(parameter.choices, ", "));
+  if (parameter.range.least == parameter.range.most) return "";
+  return fmt::format(" Range: {} to {}{}{}.", parameter.range.least, parameter.range.most,
+                     parameter.unit.empty() ? "" : " ", parameter.unit);
+}
+
+std::string describe(const Parameter& parameter, std::string_view name, const ValueSource& source) {
+  std::string value = std::visit([](const auto* field) { return spell(*field); }, parameter.field);
+  if (!source.kind.empty()) value = fmt::format("{{ value = {}, {} = {} }}", value, source.kind, spell(source.detail));
+  return fmt::format("\n# {}{}\n{} = {}\n", parameter.help, allowed_values(parameter), name, value);
+}
+
+}  // namespace
+
+GpuConfig load_gpu(std::string_view name_or_file, std::span<const std::string> settings) {
+  return ConfigLoader(name_or_file, settings).config();
+}
+
+std::string describe_gpu(std::string_view name_or_file, std::span<const std::string> settings) {
+  const ConfigLoader loader(name_or_file, settings);
+  std::vector<std::pair<std::string, std::string>> tables{{"", "format = 1\n"}};
+  if (!loader.base().empty()) {
+    tables[0].second += fmt::format(
+        "# Supplies whatever this file leaves out, such as the parameters of a later smsim.\nextends = {}\n",
+        spell(loader.base()));
+  }
+  for (const Parameter& parameter : loader.parameters()) {
+    const std::size_t name = parameter.key.rfind('.') + 1;  // 0 where there is no dot
+    const std::string header = name == 0 ? "" : fmt::format("\n[{}]\n", parameter.key.substr(0, name - 1));
+    auto table = std::ranges::find(tables, header, [](const auto& entry) { return entry.first; });
+    if (table == tables.end()) table = tables.emplace(table, header, "");
+    table->second += describe(parameter, parameter.key.substr(name), loader.source(parameter));
+  }
+  std::string text;
+  for (const auto& [header, body] : tables) text += header + body;
+  return text;
+}
+
+std::vector<std::string> builtin_gpus() {
+  std::vector<std::string> names;
+  for (const BuiltinConfig& builtin : builtin_configs()) names.emplace_back(builtin.name);
+  return names;
+}
+
+std::string default_gpu(int architecture) {
+  std::vector<std::string> others;
+  for (const std::string& name : builtin_gpus()) {
+    const int own = load_gpu(name).architecture;
+    if (own == architecture) return name;
+    others.push_back(fmt::format("{} (sm_{})", name, own));
+  }
+  throw InputError(fmt::format(
+      "the code is for sm_{}, and the built-in GPUs are {}; compile it for one of those, or give --gpu a file",
+      architecture, fmt::join(others, ", ")));
+}
+
+}  // namespace smsim

@@ -1,0 +1,22 @@
+// GPU configurations (docs/configuration.md). Everything here throws InputError.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sim/gpu_config.h"
+
+namespace smsim {
+
+// A built-in GPU or a TOML file, then each "key=value" of `settings` in turn.
+GpuConfig load_gpu(std::string_view name_or_file, std::span<const std::string> settings = {});
+// The same as the text of a file that loads, with every value's meaning, unit, range and source.
+std::string describe_gpu(std::string_view name_or_file, std::span<const std::string> settings = {});
+
+std::vector<std::string> builtin_gpus();
+// The first built-in GPU that runs code for sm_`architecture`.
+std::string default_gpu(int architecture);
+
+}  // namespace smsim

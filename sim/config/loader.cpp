@@ -1,0 +1,169 @@
+#include "sim/config/loader.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <boost/algorithm/string/trim.hpp>
+#include <iterator>
+#include <sstream>
+
+#include "sim/config/builtin.h"
+#include "sim/config/load.h"
+#include "traces/support/error.h"
+#include "traces/support/text.h"
+
+namespace smsim {
+namespace {
+
+namespace fs = std::filesystem;
+using toml_file::fail;
+
+constexpr int kLongestChain = 32;
+
+void check_range(const toml::node& node, const Parameter& parameter, double value) {
+  if (value >= parameter.range.least && value <= parameter.range.most) return;
+  fail(node, fmt::format("`{}` is {}, outside its range of {} to {}{}{}", parameter.key, value, parameter.range.least,
+                         parameter.range.most, parameter.unit.empty() ? "" : " ", parameter.unit));
+}
+
+void read(const toml::node& node, const Parameter& parameter, int& field) {
+  const std::int64_t value = toml_file::as_integer(node, parameter.key);
+  check_range(node, parameter, static_cast<double>(value));
+  field = static_cast<int>(value);
+}
+
+void read(const toml::node& node, const Parameter& parameter, double& field) {
+  field = toml_file::as_number(node, parameter.key);
+  check_range(node, parameter, field);
+}
+
+void read(const toml::node& node, const Parameter& parameter, bool& field) {
+  field = toml_file::as_bool(node, parameter.key);
+}
+
+void read(const toml::node& node, const Parameter& parameter, std::string& field) {
+  field = parameter.choices.empty() ? toml_file::as_string(node, parameter.key)
+                                    : parameter.choices[toml_file::as_choice(node, parameter.key, parameter.choices)];
+}
+
+template <class T>
+void read(const toml::node& node, const Parameter& parameter, std::vector<T>& field) {
+  field.clear();
+  for (const toml::node& element : toml_file::as_array(node, parameter.key))
+    read(element, parameter, field.emplace_back());
+}
+
+ValueSource source_of(const toml::table& sourced) {
+  toml_file::refuse_unknown_keys(sourced, {"value", "measured", "published", "assumed"});
+  if (sourced.size() > 2) fail(sourced, "a value has one source: `measured`, `published` or `assumed`");
+  for (const auto& [key, node] : sourced) {
+    if (key != "value") return {std::string(key.str()), toml_file::as_string(node, key.str())};
+  }
+  return {};
+}
+
+// A shell takes the quotes off a string, and a list may be typed without its brackets.
+std::string as_toml(std::string value, const Parameter::Field& field) {
+  if (value.find_first_of("\"'") == std::string::npos) {
+    if (std::holds_alternative<std::string*>(field)) return fmt::format("'{}'", value);
+    if (std::holds_alternative<std::vector<std::string>*>(field)) {
+      std::istringstream words(boost::trim_copy_if(value, [](char c) { return c == '[' || c == ']'; }));
+      value.clear();
+      for (std::string word; std::getline(words, word, ',');) value += fmt::format("'{}',", boost::trim_copy(word));
+    }
+  }
+  if (std::holds_alternative<bool*>(field)) return lowercase(value);
+  const bool list =
+      std::holds_alternative<std::vector<int>*>(field) || std::holds_alternative<std::vector<std::string>*>(field);
+  return list && !value.starts_with('[') ? fmt::format("[{}]", value) : value;
+}
+
+}  // namespace
+
+ConfigLoader::ConfigLoader(std::string_view name_or_file, std::span<const std::string> settings) {
+  config_.declare(parameters_);
+  const toml::table file = open(name_or_file, {});
+  config_.name = base_.empty() ? fs::path(name_or_file).stem().string() : base_;
+  apply_file(file, 0);
+  for (const std::string& setting : settings) apply_setting(setting);
+  for (const Parameter& parameter : parameters()) {
+    if (sources_.contains(parameter.key)) continue;
+    throw InputError(fmt::format(
+        "{} gives no value for `{}`; set it, or start from a built-in GPU with a first line such as extends = \"h100\"",
+        name_or_file, parameter.key));
+  }
+  config_.check();
+}
+
+toml::table ConfigLoader::open(std::string_view name, const fs::path& folder) {
+  for (const BuiltinConfig& builtin : builtin_configs()) {
+    if (lowercase(name) != builtin.name) continue;
+    if (base_.empty()) base_ = builtin.name;
+    return toml_file::parse(builtin.text, fmt::format("configs/{}.toml", builtin.name));
+  }
+  if (name.find_first_of("./") == std::string_view::npos && !fs::is_regular_file(folder / name)) {
+    throw InputError(fmt::format("no GPU is named `{}`{}", name, suggestion(name, builtin_gpus())));
+  }
+  return toml_file::load(folder / name);
+}
+
+void ConfigLoader::apply_file(const toml::table& file, int depth) {
+  toml_file::check_format(file, 1);
+  if (const toml::node* extends = file.get("extends")) {
+    if (depth == kLongestChain)
+      fail(*extends, fmt::format("`extends` goes round in a circle, or through more than {} files", kLongestChain));
+    const std::string& name = toml_file::as_string(*extends, "extends");
+    const fs::path folder = fs::path(*file.source().path).parent_path();
+    apply_file(toml_file::blaming(*extends, [&] { return open(name, folder); }), depth + 1);
+  }
+  for (const auto& [key, node] : file) {
+    if (key != "format" && key != "extends") apply(std::string(key.str()), node);
+  }
+}
+
+void ConfigLoader::apply(const std::string& key, const toml::node& node) {
+  const toml::table* table = node.as_table();
+  if (const Parameter* parameter = find(key)) {
+    sources_[key] = table != nullptr ? source_of(*table) : ValueSource{};
+    const toml::node& value = table != nullptr ? toml_file::require(*table, "value") : node;
+    std::visit([&](auto* field) { read(value, *parameter, *field); }, parameter->field);
+    return;
+  }
+  const bool section =
+      std::ranges::any_of(parameters(), [&](const Parameter& p) { return p.key.starts_with(key + "."); });
+  if (table == nullptr || (!section && (table->empty() || table->contains("value")))) fail(node, unknown_key(key));
+  for (const auto& [name, child] : *table) apply(fmt::format("{}.{}", key, name.str()), child);
+}
+
+void ConfigLoader::apply_setting(const std::string& setting) {
+  const std::string flag = "--set " + setting;
+  const std::size_t equals = setting.find('=');
+  if (equals == std::string::npos) throw InputError(flag + ": write KEY=VALUE, as in --set sm_count=66");
+  const std::string key = boost::trim_copy(setting.substr(0, equals));
+  const Parameter* parameter = find(key);
+  if (parameter == nullptr) throw InputError(fmt::format("{}: {}", flag, unknown_key(key)));
+  toml::table parsed;
+  try {
+    parsed = toml::parse("value = " + as_toml(boost::trim_copy(setting.substr(equals + 1)), parameter->field), flag);
+  } catch (const toml::parse_error&) {
+    parsed.clear();
+  }
+  if (parsed.size() != 1)
+    throw InputError(fmt::format("{}: that is no value for `{}`; `smsim config` shows what each key takes", flag, key));
+  apply(key, *parsed.get("value"));
+}
+
+const Parameter* ConfigLoader::find(std::string_view key) const {
+  const auto found = std::ranges::find(parameters(), key, &Parameter::key);
+  return found == parameters().end() ? nullptr : &*found;
+}
+
+std::string ConfigLoader::unknown_key(std::string_view key) const {
+  if (key.ends_with(".extends") || key.ends_with(".format"))
+    return "`extends` and `format` go at the top of the file, before any [table]";
+  std::vector<std::string> known{"extends"};
+  std::ranges::transform(parameters(), std::back_inserter(known), &Parameter::key);
+  return fmt::format("unknown key `{}`{}", key, suggestion(key, known));
+}
+
+}  // namespace smsim

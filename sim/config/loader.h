@@ -1,0 +1,48 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "sim/gpu_config.h"
+#include "traces/support/toml_file.h"
+
+namespace smsim {
+
+// Where a value comes from: { value = 2, measured = "..." }.
+struct ValueSource {
+  std::string kind;  // "measured", "published" or "assumed"; empty for a plain value
+  std::string detail;
+};
+
+// Fills a GpuConfig from a chain of files and settings, remembering each value's source.
+class ConfigLoader {
+ public:
+  ConfigLoader(std::string_view name_or_file, std::span<const std::string> settings);
+  ConfigLoader(const ConfigLoader&) = delete;
+  ConfigLoader& operator=(const ConfigLoader&) = delete;
+  ~ConfigLoader() = default;
+
+  const GpuConfig& config() const { return config_; }
+  const std::vector<Parameter>& parameters() const { return parameters_.all(); }
+  const ValueSource& source(const Parameter& parameter) const { return sources_.at(parameter.key); }
+  // The first built-in GPU along the chain of `extends`; empty if there is none.
+  const std::string& base() const { return base_; }
+
+ private:
+  toml::table open(std::string_view name, const std::filesystem::path& folder);
+  void apply_file(const toml::table& file, int depth);
+  void apply(const std::string& key, const toml::node& node);
+  void apply_setting(const std::string& setting);
+  const Parameter* find(std::string_view key) const;
+  std::string unknown_key(std::string_view key) const;
+
+  GpuConfig config_;
+  Parameters parameters_;
+  std::map<std::string, ValueSource> sources_;
+  std::string base_;
+};
+
+}  // namespace smsim
