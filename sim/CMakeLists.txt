@@ -7,3 +7,12 @@ add_custom_command(OUTPUT builtin_configs.cpp
   COMMAND "${CMAKE_COMMAND}" "-DFOLDER=${PROJECT_SOURCE_DIR}/configs" -DOUTPUT=builtin_configs.cpp -P "${embed}"
   DEPENDS ${configs} "${embed}" VERBATIM)
 target_sources(smsim_sim PRIVATE builtin_configs.cpp)
+
+file(GLOB cli CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(smsim ${cli})
+set_target_properties(smsim PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+target_compile_definitions(smsim PRIVATE SMSIM_VERSION="${PROJECT_VERSION}")
+target_link_libraries(smsim PRIVATE smsim_sim Boost::program_options)
+if(NOT EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/gpu.cpp" OR NOT EXISTS "${PROJECT_SOURCE_DIR}/traces/exec/executor.cpp")
+  set_target_properties(smsim PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()

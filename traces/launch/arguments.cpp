@@ -1,6 +1,7 @@
 #include "traces/launch/arguments.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <boost/algorithm/hex.hpp>

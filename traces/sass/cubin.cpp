@@ -1,6 +1,7 @@
 #include "traces/sass/cubin.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gelf.h>
 
 #include <algorithm>

@@ -99,6 +99,10 @@ void OutputFile::commit() {
   if (!stream_ && std::rename(draft_.path().c_str(), path_.c_str()) != 0) fail("write", path_);
 }
 
+void check_writable(const fs::path& path) {
+  if (!fs::is_other(path)) replaced_file(path);
+}
+
 void write_file(const fs::path& path, std::string_view bytes) {
   OutputFile file(path);
   file.append(bytes);

@@ -64,6 +64,7 @@ class OutputFile {
   File file_;
 };
 
+void check_writable(const std::filesystem::path& path);
 void write_file(const std::filesystem::path& path, std::string_view bytes);
 void make_folder(const std::filesystem::path& path);
 

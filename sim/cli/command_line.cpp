@@ -1,0 +1,72 @@
+#include "sim/cli/command_line.h"
+
+#include <fmt/core.h>
+
+#include <sstream>
+#include <utility>
+
+#include "traces/support/error.h"
+#include "traces/support/text.h"
+
+namespace smsim {
+
+namespace options = boost::program_options;
+
+CommandLine::CommandLine(std::string command) : command_(std::move(command)), flags_("Flags", 100) {
+  add_switch("help,h", "show this page");
+}
+
+void CommandLine::add_switch(const char* name, const char* help) { flags_.add_options()(name, help); }
+
+void CommandLine::add_value(const char* name, const char* placeholder, const char* help) {
+  flags_.add_options()(name, options::value<std::string>()->value_name(placeholder), help);
+}
+
+void CommandLine::add_repeated(const char* name, const char* placeholder, const char* help) {
+  flags_.add_options()(name, options::value<std::vector<std::string>>()->value_name(placeholder), help);
+}
+
+void CommandLine::parse(const std::vector<std::string>& arguments) {
+  // An abbreviation that works today would stop working when a flag is added.
+  constexpr int kStyle = options::command_line_style::default_style & ~options::command_line_style::allow_guessing;
+  try {
+    const options::parsed_options parsed = options::command_line_parser(arguments).options(flags_).style(kStyle).run();
+    options::store(parsed, values_);
+    for (const options::option& option : parsed.options) {
+      const bool flag = option.position_key < 0;
+      if (flag && !option.value.empty() && (option.value[0].empty() || option.value[0].starts_with("--"))) {
+        fail(fmt::format("--{} needs a value", option.string_key));
+      }
+      if (flag) continue;
+      if (operand_) fail(fmt::format("`{}` is one argument too many", option.value.at(0)));
+      operand_ = option.value.at(0);
+    }
+  } catch (const options::unknown_option& error) {
+    std::vector<std::string> known;
+    for (const auto& flag : flags_.options()) known.push_back(fmt::format("--{}", flag->long_name()));
+    fail(fmt::format("`{}` has no flag {}{}", command_, error.get_option_name(),
+                     suggestion(error.get_option_name(), known)));
+  } catch (const options::error& error) {
+    fail(error.what());
+  }
+}
+
+void CommandLine::fail(const std::string& message) const {
+  throw InputError(fmt::format("{}\nSee `smsim {} --help`.", message, command_));
+}
+
+std::optional<std::string> CommandLine::value(const char* name) const {
+  return has(name) ? std::optional(values_[name].as<std::string>()) : std::nullopt;
+}
+
+std::vector<std::string> CommandLine::repeated(const char* name) const {
+  return has(name) ? values_[name].as<std::vector<std::string>>() : std::vector<std::string>{};
+}
+
+std::string CommandLine::describe_flags() const {
+  std::ostringstream text;
+  text << flags_;
+  return text.str();
+}
+
+}  // namespace smsim

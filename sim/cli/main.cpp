@@ -1,0 +1,87 @@
+#include <fmt/core.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <new>
+#include <string>
+#include <system_error>
+#include <utility>
+#include <vector>
+
+#include "sim/cli/commands.h"
+#include "traces/support/error.h"
+#include "traces/support/text.h"
+
+namespace smsim {
+namespace {
+
+constexpr int kKernelFailed = 1;
+constexpr int kBadInput = 2;
+constexpr int kOwnFault = 3;
+
+std::string overview() {
+  std::string text =
+      "smsim simulates a CUDA kernel on an NVIDIA GPU, cycle by cycle, with no GPU.\n\nUsage: smsim COMMAND "
+      "[FLAGS]\n\n";
+  for (const Command& command : commands()) {
+    text += fmt::format("  {:25}{}\n", fmt::format("{} {}", command.name, command.operands), command.summary);
+  }
+  return text + R"(  --version
+
+Examples:
+  smsim run saxpy.toml
+  smsim run saxpy.toml --gpu h200 --set sm_count=66 --json -
+
+`smsim COMMAND --help` lists a command's flags. The exit status is 1 for a kernel that faults or
+deadlocks, and 2 for bad input or usage.
+)";
+}
+
+// Returns what goes to stdout.
+std::string perform(std::vector<std::string> arguments) {
+  if (arguments.empty()) throw InputError("name a command\n\n" + overview());
+  if (arguments[0] == "help" || arguments[0] == "--help" || arguments[0] == "-h") {
+    if (arguments.size() == 1) return overview();
+    arguments[0] = std::exchange(arguments[1], "--help");
+  }
+  if (arguments == std::vector<std::string>{"--version"}) return "smsim " SMSIM_VERSION "\n";
+  std::vector<std::string> known;
+  for (const Command& command : commands()) {
+    known.emplace_back(command.name);
+    if (arguments[0] != command.name) continue;
+    CommandLine line(command.name);
+    command.declare(line);
+    line.parse({arguments.begin() + 1, arguments.end()});
+    if (!line.has("help")) return command.perform(line);
+    return fmt::format("{}.\n\nUsage: smsim {} {} [FLAGS]\n\n{}\nExamples:\n{}", command.summary, command.name,
+                       command.operands, line.describe_flags(), command.examples);
+  }
+  throw InputError(fmt::format("this smsim has no command `{}`{}", arguments[0], suggestion(arguments[0], known)));
+}
+
+int complain(int status, const char* message, const char* preface = "") {
+  std::fprintf(stderr, "smsim: %s%s\n", preface, message);
+  return status;
+}
+
+}  // namespace
+}  // namespace smsim
+
+int main(int argc, char** argv) {
+  using namespace smsim;
+  try {
+    fmt::print("{}", perform({argv + 1, argv + argc}));
+    if (std::fflush(stdout) != 0) throw std::system_error(errno, std::generic_category(), "cannot write to stdout");
+    return 0;
+  } catch (const KernelFault& fault) {
+    return complain(kKernelFailed, fault.what());
+  } catch (const InputError& error) {
+    return complain(kBadInput, error.what());
+  } catch (const std::system_error& error) {
+    return complain(kBadInput, error.what());
+  } catch (const std::bad_alloc&) {
+    return complain(kBadInput, "out of memory; try smaller buffers or a smaller GPU");
+  } catch (const std::exception& error) {
+    return complain(kOwnFault, error.what(), "a bug in smsim: ");
+  }
+}

@@ -1,0 +1,36 @@
+#include <fmt/core.h>
+
+#include <boost/algorithm/string/replace.hpp>
+#include <set>
+
+#include "sim/report/report.h"
+
+namespace smsim {
+namespace {
+
+std::string cell(std::string text) {
+  // A spreadsheet would run a cell that starts with one of these as a formula.
+  if (text.find_first_of("=+-@\t\r") == 0) text.insert(text.begin(), '\'');
+  if (text.find_first_of(",;\"\t\r\n") == std::string::npos) return text;
+  return fmt::format("\"{}\"", boost::replace_all_copy(text, "\"", "\"\""));
+}
+
+}  // namespace
+
+std::string csv_report(const Results& results) {
+  std::set<std::string> columns;
+  for (const Results::Entry& entry : results.kernels) {
+    for (const auto& metric : entry.kernel.metrics.all()) columns.insert(metric.first);
+  }
+  std::string text = "index,kernel,gpu";
+  for (const std::string& column : columns) text += fmt::format(",{}", cell(column));
+  for (const Results::Entry& entry : results.kernels) {
+    text += fmt::format("\n{},{},{}", entry.index, cell(entry.kernel.name), cell(results.gpu.name));
+    const auto& metrics = entry.kernel.metrics.all();
+    for (const std::string& column : columns)
+      text += metrics.contains(column) ? fmt::format(",{}", metrics.at(column)) : ",";
+  }
+  return text + "\n";
+}
+
+}  // namespace smsim
