@@ -10,6 +10,12 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 
 include(CTest)
+
+# Every test program would repeat the optimisation of all that it links, so a build with tests goes without.
+string(COMPARE EQUAL "${BUILD_TESTING}" OFF untested)
+option(SMSIM_LTO "Optimise a release build across files, at link time" ${untested})
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE ${SMSIM_LTO})
+
 include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
 
@@ -19,3 +25,4 @@ add_subdirectory(sim)
 if(BUILD_TESTING)
   add_subdirectory(tests)
 endif()
+include(cmake/package.cmake)
