@@ -1,29 +1,83 @@
 #include "models/memory/dram_channel.h"
 
+#include "models/memory/address_map.h"
 #include "models/memory/port.h"
+#include "traces/support/error.h"
 
 namespace smsim {
 
 void DramConfig::declare(Parameters& parameters) {
   parameters.add("clock_mhz", &clock_mhz, {10, 100000}, "MHz", "The memory clock; data moves on both its edges.");
   parameters.add("bus_bits", &bus_bits, {32, 65536}, "bits", "The width of all channels together.");
+  parameters.add("efficiency", &efficiency, {0.01, 1}, "", "The share of the peak rate that a stream of reads gets.");
   parameters.add("latency_ns", &latency_ns, {0, 100000}, "ns", "What a miss in L2 adds on an idle channel.");
-  parameters.add("efficiency", &efficiency, {0.01, 1}, "", "The share of the time that refresh leaves for data.");
+  parameters.add("banks", &banks, {1, 1024}, "", "Banks that work independently behind one L2 slice.");
+  parameters.add("row_cycle_ns", &row_cycle_ns, {0, 1000}, "ns", "How long opening and closing a row holds its bank.");
+  parameters.add("activate_interval_ns", &activate_interval_ns, {0, 1000}, "ns",
+                 "The least time between the opening of two rows behind one L2 slice.");
+  parameters.add("refresh_interval_ns", &refresh_interval_ns, {100, 1e6}, "ns",
+                 "From one refresh of a bank to the next.");
+  parameters.add("refresh_ns", &refresh_ns, {0, 10000}, "ns", "How long a refresh holds its bank.");
+  parameters.add("write_batch", &write_batch, {1, 65536}, "sectors", "Writes gathered before the bus turns round.");
+  parameters.add("turnaround_ns", &turnaround_ns, {0, 1000}, "ns", "Bus time lost in turning to writes and back.");
 }
 
-DramChannel::DramChannel(const DramConfig& config, int channels, double sm_mhz)
-    : sector_(
-          Clock(config.clock_mhz, sm_mhz).ticks(kSectorBytes * 4.0 * channels / config.bus_bits / config.efficiency)),
-      latency_(Clock::of_nanoseconds(sm_mhz).ticks(config.latency_ns)) {}
+void DramConfig::check() const {
+  if (refresh_ns >= refresh_interval_ns) throw InputError("dram.refresh_ns must be less than dram.refresh_interval_ns");
+}
 
-Tick DramChannel::read(Tick now, int sectors) {
+DramChannel::DramChannel(const DramConfig& config, int index, int channels, double sm_mhz) : banks_(config.banks) {
+  const double bytes_per_clock = 2.0 * config.bus_bits / 8 / channels * config.efficiency;
+  const Clock nanoseconds = Clock::of_nanoseconds(sm_mhz);
+  sector_ = Clock(config.clock_mhz, sm_mhz).ticks(kSectorBytes / bytes_per_clock);
+  latency_ = nanoseconds.ticks(config.latency_ns);
+  row_cycle_ = nanoseconds.ticks(config.row_cycle_ns);
+  activate_interval_ = nanoseconds.ticks(config.activate_interval_ns);
+  refresh_interval_ = nanoseconds.ticks(config.refresh_interval_ns);
+  refresh_ = nanoseconds.ticks(config.refresh_ns);
+  write_batch_ = config.write_batch * sector_;
+  turnaround_ = nanoseconds.ticks(config.turnaround_ns);
+  for (int bank = 0; bank < config.banks; ++bank) {
+    banks_[bank].refresh_at =
+        refresh_interval_ * (bank * channels + index) / (Tick{config.banks} * channels) - refresh_;
+  }
+}
+
+Tick DramChannel::open(Tick now, std::uint32_t row, Tick transfer) {
+  Bank& bank = banks_[hash_below(row, static_cast<std::uint32_t>(banks_.size()))];
+  if (bank.row == row && now < bank.closes_at) {
+    bank.closes_at += transfer;
+    return std::max(now, bank.opened_at);
+  }
+  Tick start = std::max(activations_.reserve(now, activate_interval_), bank.closes_at);
+  if (start >= bank.refresh_at) {
+    const Tick last_refresh = start - (start - bank.refresh_at) % refresh_interval_;
+    start = std::max(start, last_refresh + refresh_);
+    bank.refresh_at = last_refresh + refresh_interval_;
+  }
+  bank.row = row;
+  bank.opened_at = start;
+  bank.closes_at = start + row_cycle_ + transfer;
+  return start;
+}
+
+Tick DramChannel::read(Tick now, std::uint32_t row, int sectors) {
   counters_.bytes_read += static_cast<std::uint64_t>(sectors) * kSectorBytes;
-  return bus_.reserve(now, sectors * sector_) + latency_;
+  const Tick transfer = sectors * sector_;
+  return open(bus_.reserve(now, transfer), row, transfer) + latency_;
 }
 
-void DramChannel::write(Tick now, int sectors) {
+Tick DramChannel::write(Tick now, std::uint32_t row, int sectors) {
   counters_.bytes_written += static_cast<std::uint64_t>(sectors) * kSectorBytes;
-  bus_.reserve(now, sectors * sector_);
+  const Tick transfer = sectors * sector_;
+  open(std::max(now, bus_.free_at()), row, transfer);
+  gathered_ += transfer;
+  if (gathered_ >= write_batch_) {
+    bus_.reserve(now, gathered_ + (bus_.busy() == turned_at_ ? 0 : turnaround_));
+    turned_at_ = bus_.busy();
+    gathered_ = 0;
+  }
+  return std::max(now, std::max(bus_.free_at(), activations_.free_at()) - write_batch_);
 }
 
 }  // namespace smsim

@@ -1,58 +1,20 @@
-// The crossbar between the SMs and L2, seen as the links that limit it: one each way for every SM and every GPC.
+// The SMs' side of the crossbar, seen as the links that limit it: each SM's, and each GPC's.
 #pragma once
 
-#include <algorithm>
 #include <vector>
 
-#include "models/memory/link.h"
-#include "models/memory/packet.h"
+#include "models/memory/link_pair.h"
 #include "models/support/metrics.h"
-#include "models/support/parameters.h"
 #include "models/support/topology.h"
 
 namespace smsim {
 
-// The width of a pair of links.
-struct LinkConfig {
-  double requests = 0;
-  double bytes_out = 0;
-  double bytes_in = 0;
-
-  void declare(Parameters& parameters);
-};
-
 struct InterconnectConfig {
   int latency = 0;
-  LinkConfig sm;
-  LinkConfig gpc;
+  LinkPairConfig sm;
+  LinkPairConfig gpc;
 
   void declare(Parameters& parameters);
-};
-
-// A link towards L2 and one back.
-class LinkPair {
- public:
-  explicit LinkPair(const LinkConfig& config);
-
-  Tick can_send_at() const { return out_.free_at(); }
-  // Each returns when the packet's last sector passes, less the time that a packet of one sector takes.
-  Tick send(Tick now, int sectors) {
-    const Tick duration = std::max(request_, sectors * sector_out_);
-    return out_.reserve(now, duration) + duration - request_;
-  }
-  Tick receive(Tick now, int sectors) {
-    return in_.reserve(now, sectors * sector_in_) + std::max(sectors - 1, 0) * sector_in_;
-  }
-
-  Tick busy_out() const { return out_.busy(); }
-  Tick busy_in() const { return in_.busy(); }
-
- private:
-  Link out_;
-  Link in_;
-  Tick request_;
-  Tick sector_out_;
-  Tick sector_in_;
 };
 
 // Ports are numbered SMs first, then each GPC's own cache.

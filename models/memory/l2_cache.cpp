@@ -1,156 +1,142 @@
 #include "models/memory/l2_cache.h"
 
-#include "traces/support/error.h"
-
 namespace smsim {
-namespace {
-
-std::uint64_t mix(std::uint64_t x) {
-  x *= 0x9e3779b97f4a7c15;
-  return (x ^ x >> 32) * 0xd6e8feb86659fd93;
-}
-
-int scale(std::uint64_t hash, int range) { return static_cast<int>((hash & 0xffff) * range >> 16); }
-
-Tick ready_at(Tick now, L2Line& line, SectorMask sectors) {
-  const auto left = static_cast<std::int32_t>(line.filled_at - static_cast<std::uint32_t>(to_cycle(now)));
-  if (left <= 0) line.filling = 0;
-  return (line.filling & sectors) != 0 ? now + to_ticks(left) : now;
-}
-
-void fill(Tick now, L2Line& line, SectorMask sectors, Tick arrival) {
-  line.filled_at = static_cast<std::uint32_t>(to_cycle(std::max(arrival, ready_at(now, line, line.filling))));
-  line.filling |= sectors;
-  line.valid |= sectors;
-}
-
-}  // namespace
-
-void L2Config::declare(Parameters& parameters) {
-  parameters.add("clock_mhz", &clock_mhz, {10, 100000}, "MHz", "The clock of the slices and the fabric.");
-  parameters.add("size_kib", &size_kib, {2, 1 << 20}, "KiB", "The capacity of all partitions together.");
-  parameters.add("partitions", &partitions, {1, 2}, "", "Parts of L2, each tied to its share of the GPCs.");
-  parameters.add("slices", &slices, {1, 1024}, "", "Slices in all partitions together.");
-  parameters.add("slice_bytes", &slice_bytes, {1, 1024}, "bytes/L2 cycle", "What one slice reads or writes.");
-  parameters.add("latency", &latency, {0, 100000}, "L2 cycles", "What a hit adds to interconnect.latency.");
-  parameters.add("fabric_bytes", &fabric_bytes, {1, 1024}, "bytes/L2 cycle",
-                 "What one slice sends to the other partition.");
-  parameters.add("fabric_latency", &fabric_latency, {0, 100000}, "L2 cycles", "The round trip to the other partition.");
-  parameters.add("atomic_interval", &atomic_interval, {0, 1000}, "L2 cycles", "Between atomics on one word.");
-}
-
-void L2Config::check() const {
-  if (slices % partitions != 0) throw InputError("l2.slices must be a multiple of l2.partitions");
-  if (size_kib < slices * 2) throw InputError("l2.size_kib must leave each of l2.slices at least 2 KiB");
-}
 
 L2Cache::L2Cache(const L2Config& config, const DramConfig& dram)
-    : config_(config), dram_(dram), sets_(config.size_kib / config.slices / 2) {
-  for (int i = 0; i < config.slices; ++i)
-    slices_.push_back({L2Tags(sets_), {}, {}, DramChannel(dram, config.slices, 1)});
+    : config_(config), dram_(dram), map_(config.partitions, config.slices / config.partitions, config.sets()) {
+  for (unsigned missing = 0; missing < fetched_.size(); ++missing) {
+    for (unsigned run = (1U << config.fetch_sectors) - 1; run < fetched_.size(); run <<= config.fetch_sectors) {
+      if ((missing & run) != 0) fetched_[missing] |= run;
+    }
+  }
 }
 
 void L2Cache::begin_kernel(double sm_mhz, bool cold) {
-  for (Slice& slice : slices_) {
-    if (!empty_) cold ? slice.tags.clear() : slice.tags.finish_fills();
-    slice.port = slice.fabric = {};
-    slice.dram = DramChannel(dram_, config_.slices, sm_mhz);
-  }
-  empty_ = false;
+  if (cold) sets_.clear();
+  forget_fills(0);
+  const auto sets = static_cast<std::size_t>(config_.sets());
+  sets_.resize(sets * config_.slices);
+
   const Clock clock(config_.clock_mhz, sm_mhz);
-  sector_ = clock.ticks(kSectorBytes / config_.slice_bytes);
+  slices_.clear();
+  for (int slice = 0; slice < config_.slices; ++slice) {
+    slices_.emplace_back(config_, clock, std::span(sets_).subspan(slice * sets, sets),
+                         DramChannel(dram_, slice, config_.slices, sm_mhz));
+  }
   latency_ = clock.ticks(config_.latency);
-  fabric_sector_ = clock.ticks(kSectorBytes / config_.fabric_bytes);
+  latency_spread_ = clock.ticks(config_.latency_spread);
   fabric_latency_ = clock.ticks(config_.fabric_latency);
-  atomic_ = clock.ticks(config_.atomic_interval);
+  fabric_sector_ = clock.ticks(kSectorBytes / config_.fabric_bytes);
   counters_ = {};
 }
 
-L2Place L2Cache::locate(std::uint64_t line, int gpc) const {
-  const std::uint64_t hash = mix(line);
-  const int home = scale(hash >> 48, config_.slices);
-  const int far = config_.partitions - 1;
-  return {(home & ~far) | (gpc & far), home, scale(hash >> 32, sets_), static_cast<std::uint32_t>(line) | 1U << 31};
+void L2Cache::forget_fills(Cycle now) {
+  for (L2Set& set : sets_) set.forget_fills();
+  forget_fills_at_ = now + L2Set::kLongestMemory;
 }
 
-void L2Cache::prefetch(const L2Place& place) const {
-  slices_[place.near].tags.prefetch(place.set);
-  slices_[place.home].tags.prefetch(place.set);
+Tick L2Cache::access(Tick now, Packet& packet, const L2Route& route) {
+  if (to_cycle(now) >= forget_fills_at_) forget_fills(to_cycle(now));
+  const int near = near_of(route);
+  const Tick entered = slices_[near].links.request(now, packet);
+  Tick done = 0;
+  if (packet.kind == RequestKind::kRead) {
+    done = route.from_sm ? coalesce(now, packet, route) : read(now, packet, route);
+  } else {
+    done = packet.kind == RequestKind::kWrite ? write(now, packet, route) : modify(now, packet, route);
+  }
+  if (packet.flits_in != 0 && !packet.multicast) done = std::max(done, slices_[near].links.reply(now, packet.flits_in));
+  const Tick distance = latency_spread_ * (scramble(near << 8 | route.gpc) >> 24) >> 8;
+  return std::max(entered, done) + latency_ + distance;
 }
 
-L2Line& L2Cache::touch(Tick now, Slice& slice, const L2Place& place) {
-  L2Line evicted;
-  L2Line& line = slice.tags.touch(place.set, place.tag, evicted);
-  if (evicted.dirty != 0) slice.dram.write(now, sector_count(evicted.dirty));
-  return line;
+Tick L2Cache::coalesce(Tick now, Packet& packet, const L2Route& route) {
+  RequestCoalescer& coalescer = slices_[near_of(route)].coalescer;
+  const auto line = static_cast<std::uint32_t>(packet.line);
+  RequestCoalescer::Read& entry = coalescer.entry(line, route.gpc);
+  if (coalescer.join(now, entry, line, route.gpc, packet.sectors)) {
+    counters_.coalesced += packet.flits_in;
+    packet.multicast = packet.flits_in > 1;  // a lone sector is sent again for each reader
+    return entry.ready_at;
+  }
+  const Tick ready = read(now, packet, route);
+  coalescer.open(ready, entry, line, route.gpc, packet.sectors);
+  return ready;
 }
 
-Tick L2Cache::read_home(Tick now, const L2Place& place, SectorMask sectors) {
-  Slice& slice = slices_[place.home];
-  const Tick start = slice.port.reserve(now, sector_count(sectors) * sector_);
-  L2Line& line = touch(now, slice, place);
-  missed_ = sectors & ~line.valid;
-  if (missed_ != 0) fill(now, line, missed_, slice.dram.read(now, sector_count(missed_)));
-  return std::max(start, ready_at(now, line, sectors));
-}
-
-Tick L2Cache::read_copy(Tick now, const L2Place& place, SectorMask sectors) {
-  Slice& slice = slices_[place.near];
-  const Tick start = slice.port.reserve(now, sector_count(sectors) * sector_);
-  L2Line& line = touch(now, slice, place);
-  const SectorMask missing = sectors & ~line.valid;
+Tick L2Cache::read(Tick now, const Packet& packet, const L2Route& route) {
+  L2Slice& near = slices_[near_of(route)];
+  const L2Slice::Access access = near.look_up(now, route.place);
+  const SectorMask missing = packet.sectors & ~access.line.valid;
+  (route.from_sm ? counters_.read : counters_.gpc_read) += packet.flits_in;
+  if (route.from_sm) counters_.read_hits += sector_count(packet.sectors & ~missing);
   if (missing != 0) {
-    counters_.fabric += sector_count(missing);
-    const Tick crossed = slices_[place.home].fabric.reserve(now, sector_count(missing) * fabric_sector_);
-    fill(now, line, missing, std::max(crossed, read_home(now, place, missing)) + fabric_latency_);
+    const SectorMask fetched = fetched_[missing] & ~access.line.valid;
+    if (near_of(route) == home_of(route)) {
+      near.fetch(now, access.set, access.way, fetched);
+    } else {
+      L2Slice::fill(now, access.set, access.way, fetched, read_far(now, fetched, route));
+    }
   }
-  missed_ = missing;
-  return std::max(start, ready_at(now, line, sectors));
+  return L2Slice::ready_at(now, access);
 }
 
-Tick L2Cache::write(Tick now, const L2Place& place, const Packet& packet) {
-  const int count = sector_count(packet.sectors);
-  const bool atomic = packet.kind != RequestKind::kWrite;
-  Slice& home = slices_[place.home];
-  Tick done = atomic ? read_home(now, place, packet.sectors) : now;
-  done = std::max(done, home.port.reserve(now, atomic ? packet.depth * atomic_ : count * sector_));
-  L2Line& line = touch(now, home, place);
-  line.dirty |= packet.sectors;
-  line.valid |= packet.sectors & ~packet.partial;
-  if (place.near == place.home) return done;
-  Slice& near = slices_[place.near];
-  counters_.fabric += count;
-  if (!atomic) touch(now, near, place).valid |= packet.sectors & ~packet.partial;
-  done = std::max({done, near.port.reserve(now, count * sector_), near.fabric.reserve(now, count * fabric_sector_)});
-  return done + fabric_latency_;
+Tick L2Cache::read_far(Tick now, SectorMask sectors, const L2Route& route) {
+  L2Slice& home = slices_[home_of(route)];
+  const L2Slice::Access access = home.look_up(now, route.place);
+  if (const SectorMask missing = sectors & ~access.line.valid; missing != 0) {
+    home.fetch(now, access.set, access.way, missing);
+  }
+  counters_.fabric += sector_count(sectors);
+  return std::max(L2Slice::ready_at(now, access), cross(now, home, sector_count(sectors))) + fabric_latency_;
 }
 
-Tick L2Cache::access(Tick now, const Packet& packet, const L2Place& place, bool from_sm) {
-  if (packet.kind != RequestKind::kRead) {
-    if (packet.kind == RequestKind::kWrite) counters_.written += sector_count(packet.sectors);
-    return write(now, place, packet) + latency_;
+// A write is posted: its reply says only that it has been taken, and does not wait for the fabric's round trip.
+Tick L2Cache::write(Tick now, const Packet& packet, const L2Route& route) {
+  const int sectors = sector_count(packet.sectors);
+  counters_.written += sectors;
+  L2Slice& home = slices_[home_of(route)];
+  const Tick taken = home.write(now, home.look_up(now, route.place), packet.sectors, packet.partial);
+  if (near_of(route) == home_of(route)) return taken;
+
+  L2Slice& near = slices_[near_of(route)];
+  near.look_up(now, route.place).line.valid |= packet.sectors & ~packet.partial;
+  counters_.fabric += sectors;
+  const Tick acknowledged = near.pass(now);
+  return std::max({taken, acknowledged, cross(now, near, sectors)});
+}
+
+Tick L2Cache::modify(Tick now, const Packet& packet, const L2Route& route) {
+  const int sectors = sector_count(packet.sectors) * packet.depth;
+  (packet.kind == RequestKind::kAtomic ? counters_.atomic : counters_.reduced) += sectors;
+  L2Slice& home = slices_[home_of(route)];
+  const L2Slice::Access access = home.look_up(now, route.place);
+  if (const SectorMask missing = packet.sectors & ~access.line.valid; missing != 0) {
+    home.fetch(now, access.set, access.way, missing);
   }
-  const Tick done =
-      place.near == place.home ? read_home(now, place, packet.sectors) : read_copy(now, place, packet.sectors);
-  if (from_sm) {
-    counters_.read += sector_count(packet.sectors);
-    counters_.read_hits += sector_count(packet.sectors & ~missed_);
-  }
-  return done + latency_;
+  const Tick done = std::max(home.execute_atomics(now, access, packet), home.write(now, access, packet.sectors, 0));
+  if (near_of(route) == home_of(route)) return done;
+
+  L2Slice& near = slices_[near_of(route)];
+  counters_.fabric += sectors;
+  const Tick crossed = std::max({done, near.pass(now), cross(now, near, sectors)});
+  return packet.kind == RequestKind::kAtomic ? crossed + fabric_latency_ : crossed;
 }
 
 void L2Cache::report(Cycle elapsed, Metrics& metrics, std::vector<UnitLoad>& loads) const {
-  Tick ports = 0, fabric = 0, dram = 0;
-  for (const Slice& slice : slices_) {
-    ports += slice.port.busy();
+  Tick slices = 0;
+  Tick fabric = 0;
+  Tick dram = 0;
+  for (const L2Slice& slice : slices_) {
+    slices += slice.busy();
     fabric += slice.fabric.busy();
-    dram += slice.dram.busy();
-    metrics.add(slice.dram.counters());
+    dram += slice.dram().busy();
+    metrics.add(slice.dram().counters());
   }
   metrics.add(counters_);
   metrics.set("lts__cycles_elapsed.avg.per_second", config_.clock_mhz * 1e6);
   metrics.set("dram__cycles_elapsed.avg.per_second", dram_.clock_mhz * 1e6);
-  loads.push_back({"L2 slices", utilisation(ports, slices_.size(), elapsed)});
+  loads.push_back({"L2 slices", utilisation(slices, slices_.size(), elapsed)});
   loads.push_back({"L2 fabric", utilisation(fabric, slices_.size(), elapsed)});
   loads.push_back({"DRAM", utilisation(dram, slices_.size(), elapsed)});
 }

@@ -1,55 +1,49 @@
-// L2: partitions of hashed slices, each slice in front of a DRAM channel.
+// L2: partitions of slices, and the fabric between them.
 //
 // A request goes to the partition of its GPC. If the line's DRAM hangs on the other one, the near slice keeps a copy,
-// and misses and writes cross the fabric to the line's home.
+// and misses, writes and atomics cross the fabric to its twin, the line's home. Twins share no state with other slices.
+//
+// A request takes its place in the queue of each unit on its path as it arrives, and its longest wait counts.
 #pragma once
 
 #include <array>
 #include <cstdint>
 #include <vector>
 
-#include "models/memory/dram_channel.h"
-#include "models/memory/l2_tags.h"
-#include "models/memory/link.h"
-#include "models/memory/packet.h"
+#include "models/memory/l2_slice.h"
+#include "models/support/metrics.h"
 
 namespace smsim {
-
-struct L2Config {
-  double clock_mhz = 0;
-  int size_kib = 0;
-  int partitions = 0;
-  int slices = 0;
-  double slice_bytes = 0;
-  double latency = 0;
-  double fabric_bytes = 0;
-  double fabric_latency = 0;
-  double atomic_interval = 0;
-
-  void declare(Parameters& parameters);
-  void check() const;
-};
 
 struct L2Counters {
   std::uint64_t read = 0;
   std::uint64_t read_hits = 0;
+  std::uint64_t coalesced = 0;
   std::uint64_t written = 0;
+  std::uint64_t reduced = 0;
+  std::uint64_t atomic = 0;
+  std::uint64_t gpc_read = 0;
   std::uint64_t fabric = 0;
 
-  static constexpr std::array<Counter<L2Counters>, 4> kCounters{{
-      {&L2Counters::read, "lts__t_sectors_srcunit_tex_op_read.sum", "Sectors that the L1s read from L2."},
+  static constexpr std::array<Counter<L2Counters>, 8> kCounters{{
+      {&L2Counters::read, "lts__t_sectors_srcunit_tex_op_read.sum", "Sectors that L2 read for the L1s."},
       {&L2Counters::read_hits, "lts__t_sectors_srcunit_tex_op_read_lookup_hit.sum",
-       "Those found in the near partition."},
+       "Those that were in the near partition, or on their way to it."},
+      {&L2Counters::coalesced, "lrc__request_sectors_op_read_coalescing_achieved_type_hardware.sum",
+       "Sectors that an L1 got by joining another's read."},
       {&L2Counters::written, "lts__t_sectors_srcunit_tex_op_write.sum", "Sectors that the L1s wrote to L2."},
-      {&L2Counters::fabric, "lts__t_sectors_srcunit_ltcfabric.sum", "Sectors that one partition asked of the other."},
+      {&L2Counters::reduced, "lts__t_sectors_srcunit_tex_op_red.sum", "Sectors of atomics that return nothing."},
+      {&L2Counters::atomic, "lts__t_sectors_srcunit_tex_op_atom.sum", "Sectors of atomics that return data."},
+      {&L2Counters::gpc_read, "lts__t_sectors_srcunit_gcc.sum", "Sectors of instructions and constants read."},
+      {&L2Counters::fabric, "lts__t_sectors_srcunit_ltcfabric.sum", "Sectors that one partition passed to the other."},
   }};
 };
 
-struct L2Place {
-  int near = 0;  // slice
-  int home = 0;
-  int set = 0;
-  std::uint32_t tag = 0;
+// Who asks, and where the line lies.
+struct L2Route {
+  L2Place place;
+  int gpc = 0;
+  bool from_sm = true;
 };
 
 class L2Cache {
@@ -57,32 +51,43 @@ class L2Cache {
   L2Cache(const L2Config& config, const DramConfig& dram);
 
   void begin_kernel(double sm_mhz, bool cold);
-  L2Place locate(std::uint64_t line, int gpc) const;
-  void prefetch(const L2Place& place) const;
-  // Returns when the reply leaves.
-  Tick access(Tick now, const Packet& packet, const L2Place& place, bool from_sm);
+
+  L2Place locate(std::uint64_t line) const { return map_.locate(line); }
+  // Warms the host's cache for access().
+  [[gnu::always_inline]] void prefetch(const L2Route& route) const {
+    __builtin_prefetch(&slices_[near_of(route)].set_of(route.place));
+    __builtin_prefetch(&slices_[home_of(route)].set_of(route.place));
+  }
+  // Returns when the reply leaves. Calls come in time order.
+  Tick access(Tick now, Packet& packet, const L2Route& route);
+
   void report(Cycle elapsed, Metrics& metrics, std::vector<UnitLoad>& loads) const;
 
  private:
-  struct Slice {
-    L2Tags tags;
-    Link port;
-    Link fabric;
-    DramChannel dram;
-  };
+  int near_of(const L2Route& route) const {
+    return route.place.slice * config_.partitions + (route.gpc & (config_.partitions - 1));
+  }
+  int home_of(const L2Route& route) const { return route.place.slice * config_.partitions + route.place.home; }
 
-  L2Line& touch(Tick now, Slice& slice, const L2Place& place);
-  Tick read_home(Tick now, const L2Place& place, SectorMask sectors);
-  Tick read_copy(Tick now, const L2Place& place, SectorMask sectors);
-  Tick write(Tick now, const L2Place& place, const Packet& packet);
+  void forget_fills(Cycle now);
+  Tick coalesce(Tick now, Packet& packet, const L2Route& route);
+  Tick read(Tick now, const Packet& packet, const L2Route& route);
+  Tick read_far(Tick now, SectorMask sectors, const L2Route& route);
+  Tick write(Tick now, const Packet& packet, const L2Route& route);
+  Tick modify(Tick now, const Packet& packet, const L2Route& route);
+  Tick cross(Tick now, L2Slice& from, int sectors) const { return from.fabric.reserve(now, sectors * fabric_sector_); }
 
   L2Config config_;
   DramConfig dram_;
-  int sets_;
-  std::vector<Slice> slices_;
-  bool empty_ = true;
-  Tick sector_ = 0, latency_ = 0, fabric_sector_ = 0, fabric_latency_ = 0, atomic_ = 0;
-  SectorMask missed_ = 0;
+  AddressMap map_;
+  std::vector<L2Set> sets_;
+  std::vector<L2Slice> slices_;           // twins side by side
+  std::array<SectorMask, 16> fetched_{};  // by the sectors that miss
+  Cycle forget_fills_at_ = 0;
+  Tick latency_ = 0;
+  Tick latency_spread_ = 0;
+  Tick fabric_latency_ = 0;
+  Tick fabric_sector_ = 0;
   L2Counters counters_;
 };
 

@@ -2,7 +2,7 @@
 
 #include "models/memory/dram_channel.h"
 #include "models/memory/interconnect.h"
-#include "models/memory/l2_cache.h"
+#include "models/memory/l2_config.h"
 
 namespace smsim {
 
@@ -17,7 +17,10 @@ struct MemoryConfig {
     parameters.section("l2", l2);
     parameters.section("dram", dram);
   }
-  void check() const { l2.check(); }
+  void check() const {
+    l2.check();
+    dram.check();
+  }
 };
 
 }  // namespace smsim

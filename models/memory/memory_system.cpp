@@ -20,13 +20,14 @@ void MemorySystem::begin_kernel(double sm_mhz, bool cold) {
   for (MemoryPort& port : ports_) port = {};
   interconnect_ = Interconnect(config_.interconnect, topology_);
   l2_.begin_kernel(sm_mhz, cold);
-  leaving_sm_ = reaching_l2_ = leaving_l2_ = {};
+  leaving_sm_ = leaving_l2_ = {};
 }
 
 void MemorySystem::advance(Cycle now) {
   // A wheel's span is bounded by the longest wait, not by how far the caller steps.
   for (Cycle next = next_event(); next < now; next = next_event()) {
-    for (TimeWheel<Packet>* wheel : {&leaving_sm_, &reaching_l2_, &leaving_l2_}) wheel->skip_to(next);
+    leaving_sm_.skip_to(next);
+    leaving_l2_.skip_to(next);
     step(std::min(now, next + kLongestStep));
   }
 }
@@ -43,52 +44,46 @@ void MemorySystem::take_requests(int port, Cycle now) {
   std::vector<MemoryRequest>& requests = ports_[port].requests;
   LinkPair& links = interconnect_.port_links(port);
   auto request = requests.begin();
-  for (; request != requests.end(); ++request) {
-    const Cycle start = std::max(request->time, to_cycle(links.can_send_at()));
-    if (start >= now) break;
-    links.send(to_ticks(request->time), sectors_sent(request->kind, request->sectors));
-    leaving_sm_.push(start, {request->line, request->token, static_cast<std::uint16_t>(port), request->kind,
-                             request->sectors, request->partial, request->depth});
+  for (; request != requests.end() && std::max(request->time, to_cycle(links.can_request_at())) < now; ++request) {
+    const Packet packet = Packet::of(*request, port);
+    leaving_sm_.push(to_cycle(links.request(to_ticks(request->time), packet)), packet);
   }
   requests.erase(requests.begin(), request);
 }
 
 void MemorySystem::cross_to_l2(Cycle now) {
   leaving_sm_.drain(now, [this](Cycle time, const Packet& packet) {
-    const Tick passed =
-        interconnect_.gpc_links(packet.port).send(to_ticks(time), sectors_sent(packet.kind, packet.sectors));
-    reaching_l2_.push(to_cycle(passed), packet);
-  });
-  reaching_l2_.drain(now, [this](Cycle time, const Packet& packet) {
-    lookups_.push_back({time, packet, l2_.locate(packet.line, interconnect_.gpc_of(packet.port))});
-    l2_.prefetch(lookups_.back().place);
+    const Tick left_gpc = interconnect_.gpc_links(packet.port).request(to_ticks(time), packet);
+    const L2Route route{l2_.locate(packet.line), interconnect_.gpc_of(packet.port), packet.port < topology_.sm_count};
+    l2_.prefetch(route);
+    lookups_.push_back({time, left_gpc, packet, route});
     if (lookups_.size() == kLookupBatch) look_up();
   });
   look_up();
 }
 
 void MemorySystem::look_up() {
-  for (const Lookup& lookup : lookups_) {
-    const bool from_sm = lookup.packet.port < topology_.sm_count;
-    leaving_l2_.push(to_cycle(l2_.access(to_ticks(lookup.time), lookup.packet, lookup.place, from_sm)), lookup.packet);
+  for (Lookup& lookup : lookups_) {
+    const Tick leaves = l2_.access(to_ticks(lookup.time), lookup.packet, lookup.route);
+    leaving_l2_.push(to_cycle(std::max(leaves, lookup.left_gpc)), lookup.packet);
   }
   lookups_.clear();
 }
 
 void MemorySystem::cross_back(Cycle now) {
   leaving_l2_.drain(now, [this](Cycle time, const Packet& packet) {
-    const int sectors = sectors_returned(packet.kind, packet.sectors);
-    const Tick at_sm = interconnect_.gpc_links(packet.port).receive(to_ticks(time), sectors);
-    const Tick arrived = interconnect_.port_links(packet.port).receive(at_sm, sectors);
+    const Tick in_gpc =
+        interconnect_.gpc_links(packet.port).reply(to_ticks(time), packet.multicast ? 0 : packet.flits_in);
+    const Tick arrived = interconnect_.port_links(packet.port).reply(in_gpc, packet.flits_in);
     ports_[packet.port].replies.push_back({to_cycle(arrived) + window(), packet.token});
   });
 }
 
 Cycle MemorySystem::next_event() const {
-  Cycle next = std::min(reaching_l2_.earliest(), leaving_l2_.earliest());
+  Cycle next = leaving_l2_.earliest();
   for (int port = 0; port < static_cast<int>(ports_.size()); ++port) {
     if (ports_[port].requests.empty()) continue;
-    const Cycle link_free = to_cycle(interconnect_.port_links(port).can_send_at());
+    const Cycle link_free = to_cycle(interconnect_.port_links(port).can_request_at());
     next = std::min(next, std::max(ports_[port].requests.front().time, link_free));
   }
   return next;

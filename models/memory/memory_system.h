@@ -1,11 +1,12 @@
 // Everything beyond the L1s: the interconnect, L2 and DRAM.
 //
-// A request passes the units in one direction, and waits in a time wheel before each. The least round trip is added
-// once, at the end, so a window's replies follow from the requests of the windows before it.
+// A request passes the units in one direction, put in time order on leaving its SM and on leaving L2. The least round
+// trip is added once, at the end, so a window's replies follow from the requests of the windows before it.
 #pragma once
 
 #include <vector>
 
+#include "models/memory/l2_cache.h"
 #include "models/memory/memory_config.h"
 #include "models/memory/port.h"
 #include "models/memory/time_wheel.h"
@@ -41,8 +42,9 @@ class MemorySystem {
  private:
   struct Lookup {
     Cycle time = 0;
+    Tick left_gpc = 0;
     Packet packet;
-    L2Place place;
+    L2Route route;
   };
 
   void step(Cycle now);
@@ -57,7 +59,6 @@ class MemorySystem {
   Interconnect interconnect_;
   L2Cache l2_;
   TimeWheel<Packet> leaving_sm_;
-  TimeWheel<Packet> reaching_l2_;
   TimeWheel<Packet> leaving_l2_;
   std::vector<Lookup> lookups_;
 };

@@ -1,11 +1,12 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 
 #include "models/memory/port.h"
 
 namespace smsim {
+
+constexpr int sector_count(SectorMask sectors) { return static_cast<int>(0x4332322132212110 >> sectors * 4 & 0xf); }
 
 // A request on its way through the memory system, and then its reply.
 struct Packet {
@@ -16,19 +17,34 @@ struct Packet {
   SectorMask sectors = 0;
   SectorMask partial = 0;
   std::uint8_t depth = 1;
+  bool floating = false;
+  bool multicast = false;       // its reply shares a flight to the GPC with an earlier one
+  std::uint16_t flits_out = 0;  // sector-sized pieces on the way to L2; 0 for a read
+  std::uint8_t flits_in = 0;    // and on the way back
+
+  static Packet of(const MemoryRequest& request, int port) {
+    const int sectors = sector_count(request.sectors);
+    const bool returns_data = request.kind == RequestKind::kRead || request.kind == RequestKind::kAtomic;
+    return {.line = request.line,
+            .token = request.token,
+            .port = static_cast<std::uint16_t>(port),
+            .kind = request.kind,
+            .sectors = request.sectors,
+            .partial = request.partial,
+            .depth = request.depth,
+            .floating = request.floating,
+            .flits_out = static_cast<std::uint16_t>(flits_to_send(request, sectors)),
+            .flits_in = static_cast<std::uint8_t>(returns_data ? sectors : 0)};
+  }
+
+ private:
+  // A byte mask takes a flit of its own. Lanes that name the same word go in separate passes, and a pass of one word
+  // fits a single flit.
+  static int flits_to_send(const MemoryRequest& request, int sectors) {
+    if (request.kind == RequestKind::kRead) return 0;
+    if (request.kind == RequestKind::kWrite) return sectors + (request.partial != 0 ? 1 : 0);
+    return request.depth * (request.one_word ? 1 : sectors + 1);
+  }
 };
-
-constexpr int sector_count(SectorMask sectors) {
-  constexpr std::array<std::uint8_t, 16> kCounts{0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4};
-  return kCounts[sectors];
-}
-
-constexpr int sectors_sent(RequestKind kind, SectorMask sectors) {
-  return kind == RequestKind::kRead ? 0 : sector_count(sectors);
-}
-
-constexpr int sectors_returned(RequestKind kind, SectorMask sectors) {
-  return kind == RequestKind::kRead || kind == RequestKind::kAtomic ? sector_count(sectors) : 0;
-}
 
 }  // namespace smsim

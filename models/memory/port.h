@@ -29,6 +29,8 @@ struct MemoryRequest {
   SectorMask sectors = 0;
   SectorMask partial = 0;  // of a write: the sectors that it does not cover whole
   std::uint8_t depth = 1;  // of an atomic or reduction: the most lanes that name one word
+  bool one_word = false;   // of an atomic or reduction: all its lanes name the same word
+  bool floating = false;   // of an atomic or reduction: it adds floating-point numbers
 };
 
 // Every request gets exactly one.

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cassert>
 #include <cstdint>
+#include <numeric>
+#include <utility>
 #include <vector>
 
 #include "models/support/cycle.h"
@@ -11,26 +14,22 @@
 namespace smsim {
 
 // Holds items until their cycle. Items of one cycle leave in the order in which they came.
+//
+// A slot holds a run of cycles, unsorted until it is drained: the host then reads and writes memory only in order.
 template <class Item>
 class TimeWheel {
  public:
-  TimeWheel() { resize(kFirstSpan); }
-
   void push(Cycle time, const Item& item) {
-    assert(time >= start_);
-    if (time - start_ >= span()) resize(std::bit_ceil(static_cast<std::size_t>(time - start_ + 1)));
-    if (free_ == kNone) {
-      free_ = static_cast<Index>(nodes_.size());
-      nodes_.emplace_back();
+    const Cycle turn = time / kSlotCycles;
+    assert(turn >= first_turn_);
+    if (turn - first_turn_ >= std::ssize(slots_)) grow(turn - first_turn_ + 1);
+    Slot& slot = slot_of(turn);
+    if (slot.items.capacity() == 0 && !spare_.empty()) {
+      slot = std::move(spare_.back());
+      spare_.pop_back();
     }
-    const Index index = free_;
-    free_ = nodes_[index].next;
-    nodes_[index] = {item, kNone};
-    const std::size_t slot = slot_of(time);
-    Bucket& bucket = buckets_[slot];
-    (bucket.first == kNone ? bucket.first : nodes_[bucket.last].next) = index;
-    bucket.last = index;
-    occupied_[slot / kWordBits] |= std::uint64_t{1} << slot % kWordBits;
+    slot.items.push_back(item);
+    slot.offsets.push_back(static_cast<std::uint8_t>(time % kSlotCycles));
     earliest_ = std::min(earliest_, time);
     ++size_;
   }
@@ -39,70 +38,75 @@ class TimeWheel {
   template <class Visit>
   void drain(Cycle end, Visit visit) {
     while (earliest_ < end) {
-      const std::size_t slot = slot_of(earliest_);
-      Bucket& bucket = buckets_[slot];
-      for (Index index = bucket.first; index != kNone; index = nodes_[index].next) {
-        visit(earliest_, nodes_[index].item);
-        --size_;
-      }
-      nodes_[bucket.last].next = free_;
-      free_ = bucket.first;
-      bucket = {};
-      occupied_[slot / kWordBits] &= ~(std::uint64_t{1} << slot % kWordBits);
-      earliest_ = size_ == 0 ? kNever : first_occupied(earliest_);
+      const Cycle turn = earliest_ / kSlotCycles;
+      const Cycle start = turn * kSlotCycles;
+      Slot& slot = slot_of(turn);
+      const auto limit = static_cast<int>(std::min(end - start, kSlotCycles));
+      const std::size_t due = sort(slot, limit);
+      for (std::size_t i = 0; i < due; ++i) visit(start + slot.offsets[order_[i]], slot.items[order_[i]]);
+      size_ -= due;
+      remove_before(slot, limit);
+      earliest_ = size_ == 0 ? kNever : first_from(turn);
     }
   }
 
   // Nothing here is, or will be, due before `time`.
-  void skip_to(Cycle time) { start_ = time; }
+  void skip_to(Cycle time) { first_turn_ = time / kSlotCycles; }
 
   // kNever when empty.
   Cycle earliest() const { return earliest_; }
 
  private:
-  using Index = std::uint32_t;
-  static constexpr Index kNone = ~Index{0};
-  static constexpr std::size_t kWordBits = 64;
-  static constexpr std::size_t kFirstSpan = 1024;
+  static constexpr Cycle kSlotCycles = 32;
 
-  struct Node {
-    Item item{};
-    Index next = kNone;
-  };
-  struct Bucket {
-    Index first = kNone;
-    Index last = kNone;
+  struct Slot {
+    std::vector<Item> items;
+    std::vector<std::uint8_t> offsets;  // each item's cycle within the slot
   };
 
-  Cycle span() const { return static_cast<Cycle>(buckets_.size()); }
-  std::size_t slot_of(Cycle time) const { return static_cast<std::size_t>(time) & (buckets_.size() - 1); }
+  Slot& slot_of(Cycle turn) { return slots_[static_cast<std::size_t>(turn) & (slots_.size() - 1)]; }
 
-  Cycle first_occupied(Cycle time) const {
-    for (;;) {
-      const std::size_t slot = slot_of(time);
-      const std::uint64_t later = occupied_[slot / kWordBits] >> slot % kWordBits;
-      if (later != 0) return time + std::countr_zero(later);
-      time += static_cast<Cycle>(kWordBits - slot % kWordBits);
+  // Fills order_, and returns how many items lie before `limit`.
+  std::size_t sort(const Slot& slot, int limit) {
+    std::array<std::uint32_t, kSlotCycles + 1> starts{};
+    for (const std::uint8_t offset : slot.offsets) ++starts[offset + 1];
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    const std::size_t due = starts[limit];
+    if (order_.size() < slot.offsets.size()) order_.resize(slot.offsets.size());
+    std::uint32_t index = 0;
+    for (const std::uint8_t offset : slot.offsets) order_[starts[offset]++] = index++;
+    return due;
+  }
+
+  void remove_before(Slot& slot, int limit) {
+    std::size_t kept = 0;
+    for (std::size_t i = 0; limit < kSlotCycles && i < slot.items.size(); ++i) {
+      slot.items[kept] = slot.items[i];
+      slot.offsets[kept] = slot.offsets[i];
+      kept += slot.offsets[i] >= limit ? 1 : 0;
+    }
+    slot.items.resize(kept);
+    slot.offsets.resize(kept);
+    if (kept == 0) spare_.push_back(std::exchange(slot, {}));
+  }
+
+  Cycle first_from(Cycle turn) {
+    while (slot_of(turn).offsets.empty()) ++turn;
+    return turn * kSlotCycles + std::ranges::min(slot_of(turn).offsets);
+  }
+
+  void grow(Cycle turns) {
+    std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(std::bit_ceil(static_cast<std::size_t>(turns))));
+    for (Cycle turn = first_turn_; turn < first_turn_ + std::ssize(old); ++turn) {
+      slot_of(turn) = std::move(old[static_cast<std::size_t>(turn) & (old.size() - 1)]);
     }
   }
 
-  void resize(std::size_t slots) {
-    std::vector<Bucket> old(slots);
-    old.swap(buckets_);
-    occupied_.assign(slots / kWordBits, 0);
-    for (Cycle time = start_; time < start_ + static_cast<Cycle>(old.size()); ++time) {
-      const std::size_t slot = slot_of(time);
-      buckets_[slot] = old[static_cast<std::size_t>(time) & (old.size() - 1)];
-      if (buckets_[slot].first != kNone) occupied_[slot / kWordBits] |= std::uint64_t{1} << slot % kWordBits;
-    }
-  }
-
-  std::vector<Node> nodes_;
-  std::vector<Bucket> buckets_;
-  std::vector<std::uint64_t> occupied_;  // a bit for each bucket
-  Index free_ = kNone;
+  std::vector<Slot> slots_;
+  std::vector<Slot> spare_;  // emptied, and likely still in the host's cache
+  std::vector<std::uint32_t> order_;
   std::size_t size_ = 0;
-  Cycle start_ = 0;
+  Cycle first_turn_ = 0;
   Cycle earliest_ = kNever;
 };
 

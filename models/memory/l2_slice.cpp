@@ -1,0 +1,62 @@
+#include "models/memory/l2_slice.h"
+
+#include <bit>
+#include <utility>
+
+namespace smsim {
+
+L2Slice::L2Slice(const L2Config& config, const Clock& clock, std::span<L2Set> sets, DramChannel dram)
+    : links(config.slice, clock),
+      coalescer(config.coalescer, clock),
+      sets_(sets),
+      dram_(std::move(dram)),
+      cycle_(clock.ticks(1)),
+      integer_atomic_(clock.ticks(config.integer_atomic_interval)),
+      float_atomic_(clock.ticks(config.float_atomic_interval)),
+      dirty_ways_(config.dirty_ways),
+      partial_ways_(config.partial_ways) {}
+
+void L2Slice::fetch(Tick now, L2Set& set, int way, SectorMask sectors) {
+  fill(now, set, way, sectors, dram_.read(now, row_of(set, way), sector_count(sectors)));
+}
+
+// DRAM takes whole sectors only, since their check bits cover them.
+Tick L2Slice::write_back(Tick now, L2Set& set, int way) {
+  L2Line& line = set.lines[way];
+  if (line.partial() != 0) fetch(now, set, way, line.partial());
+  const Tick taken = dram_.write(now, row_of(set, way), sector_count(line.dirty));
+  line.dirty = 0;
+  set.dirty_ways &= ~(1U << way);
+  return taken;
+}
+
+Tick L2Slice::write(Tick now, const Access& access, SectorMask sectors, SectorMask partial) {
+  L2Set& set = access.set;
+  L2Line& line = access.line;
+  // Requests do not say which bytes they write, so a second partial write is taken to complete its sector.
+  line.valid |= sectors & (~partial | line.dirty);
+  line.dirty |= sectors;
+  set.dirty_ways |= 1U << access.way;
+  if (line.partial() != 0) {
+    const L2Set::WayMask ways = set.partial_ways();
+    if (std::popcount(ways) > partial_ways_) return std::max(access.at, write_back(now, set, set.oldest_of(ways)));
+  }
+  if (std::popcount(set.dirty_ways) > dirty_ways_) {
+    return std::max(access.at, write_back(now, set, set.oldest_of(set.dirty_ways)));
+  }
+  return access.at;
+}
+
+// The unit takes a sector a cycle, and is pipelined except from one atomic to the next on the same word.
+Tick L2Slice::execute_atomics(Tick now, const Access& access, const Packet& packet) {
+  const Tick pass = sector_count(packet.sectors) * cycle_;
+  const Tick interval = std::max(pass, packet.floating ? float_atomic_ : integer_atomic_);
+  Tick start = atomic_unit_.reserve(now, packet.depth * pass);
+  if (last_atomic_.line == packet.line && (last_atomic_.sectors & packet.sectors) != 0) {
+    start = std::max(start, last_atomic_.done_at);
+  }
+  last_atomic_ = {start + packet.depth * interval, packet.line, packet.sectors};
+  return std::max(start, ready_at(now, access)) + (packet.depth - 1) * interval;
+}
+
+}  // namespace smsim
