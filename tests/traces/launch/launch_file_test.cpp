@@ -1,0 +1,152 @@
+#include "traces/launch/launch_file.h"
+
+#include <gmock/gmock.h>
+
+#include "support/module_launch.h"
+
+namespace smsim {
+namespace {
+
+using ::testing::AllOf;
+using testing::elements;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using testing::module_launch;
+using testing::Scratch;
+
+Launch load(std::string_view rest) { return load_launch(module_launch(Scratch(), rest)); }
+
+Launch one_thread(std::string_view kernel, std::string_view rest) {
+  return load(fmt::format("kernel = '{}'\ngrid = 1\nblock = 1\n{}", kernel, rest));
+}
+
+template <class T>
+std::vector<T> filled(std::string_view keys) {
+  return elements<T>(
+      one_thread("nothing", fmt::format("buffer = [{{ name = 'a', {} }}]", keys)).allocations.back().bytes);
+}
+
+template <class T>
+T rounded(const char* type, const char* value) {
+  return filled<T>(fmt::format("type = '{}', count = 1, fill = 'constant', value = {}", type, value)).at(0);
+}
+
+TEST(Fill, UniformIsSplitMix64) {
+  // The generator's published first outputs from seed 0 are e220a8397b1dcdaf and 6e789e6aa1b965f4.
+  EXPECT_THAT(filled<std::uint32_t>("type = 'u32', count = 2, fill = 'uniform', high = 4294967296"),
+              ElementsAre(0x7b1dcdaf, 0xa1b965f4));
+  EXPECT_THAT(filled<float>("type = 'f32', count = 2, fill = 'uniform', low = 0, high = 1"),
+              ElementsAre(0xe220a8p-24F, 0x6e789ep-24F));
+  EXPECT_THAT(filled<double>("type = 'f64', count = 1, fill = 'uniform', low = -1, high = 2, step = 0.25"),
+              ElementsAre(-1 + 0.25 * (0xe220a8397b1dcdaf % 12)));
+}
+
+TEST(Fill, IotaWrapsAndItsRemainderIsNeverNegative) {
+  EXPECT_THAT(filled<std::uint8_t>("type = 'U8', count = 3, fill = 'Iota', low = 254"), ElementsAre(254, 255, 0));
+  EXPECT_THAT(filled<int>("type = 'i32', count = 3, fill = 'iota', step = -2, modulo = 5"), ElementsAre(0, 3, 1));
+  EXPECT_EQ(filled<float>("type = 'f32', count = 3000, fill = 'iota', step = 0.5").back(), 1499.5F);
+}
+
+TEST(Fill, NarrowFloatsRoundToNearestEvenThroughF32) {
+  EXPECT_EQ(rounded<std::uint16_t>("f16", "2049"), 0x6800);
+  EXPECT_EQ(rounded<std::uint16_t>("f16", "2051"), 0x6802);
+  EXPECT_EQ(rounded<std::uint16_t>("f16", "2049.00001"), 0x6800);
+  EXPECT_EQ(rounded<std::uint16_t>("f16", "-6e-8"), 0x8001);
+  EXPECT_EQ(rounded<std::uint16_t>("f16", "65520"), 0x7c00);
+  EXPECT_EQ(rounded<std::uint16_t>("bf16", "257"), 0x4380);
+  EXPECT_EQ(rounded<std::uint16_t>("bf16", "nan"), 0x7fc0);
+  EXPECT_EQ(rounded<std::uint8_t>("e4m3", "464"), 0x7e);
+  EXPECT_EQ(rounded<std::uint8_t>("e4m3", "465"), 0x7f);
+  EXPECT_EQ(rounded<std::uint8_t>("e5m2", "-inf"), 0xfc);
+}
+
+TEST(LaunchFile, BuffersStartOn2MiBBoundariesAndFilesLieBesideIt) {
+  const Scratch scratch;
+  scratch.write("data.bin", "\1\2\3\4");
+  const Launch launch =
+      load_launch(module_launch(scratch,
+                                "kernel = 'nothing'\r\ngrid = [2, 3.0]\r\nblock = [1]\r\ncooperative = true\r\n"
+                                "[[buffer]]\r\nname = 'a'\r\ntype = 'u8'\r\ncount = 2097153\r\n[[buffer]]\r\nname = "
+                                "'b'\r\ntype = 'u16'\r\ncount = 2\r\nfill = 'file'\r\npath = 'data.bin'"));
+  const Allocation& second = launch.allocations.back();
+  EXPECT_EQ(second.address - launch.allocations.end()[-2].address, 4 << 20);
+  EXPECT_THAT(elements<std::uint16_t>(second.bytes), ElementsAre(0x201, 0x403));
+  EXPECT_EQ(launch.kernel.grid, (Dim3{2, 3, 1}));
+  EXPECT_TRUE(launch.kernel.cooperative);
+}
+
+TEST(LaunchFile, ArgumentsLieAtTheKernelsOffsets) {
+  const Launch launch = one_thread("arguments", R"(buffer = [{ name = "a", type = "i32", count = 8 }]
+args = [{ hex = "7F" }, { struct = [{ at = 8, i16 = -2 }, { at = 0, buffer = "a", offset = 4 }] }, { f64 = 1 }])");
+  EXPECT_THAT(elements<std::uint64_t>(launch.parameters),
+              ElementsAre(0x7f, launch.allocations.back().address + 4, 0xfffe, 0x3ff0000000000000));
+}
+
+TEST(LaunchFile, ATensorMapHasTheDriversLayout) {
+  const Launch launch = one_thread("tiles", R"(args = [{ tensor_map = "m" }]
+buffer = [{ name = "a", type = "bf16", count = 8 }]
+tensor_map = [{ name = "m", buffer = "a", dims = [1024, 512, 3], strides = [2048, 0x1000000010], box = [64, 128, 2], swizzle = 128 }])");
+  const auto words = elements<std::uint32_t>(std::span(launch.parameters).last(128));
+  const auto high = static_cast<std::uint32_t>(launch.allocations.back().address >> 32);
+  EXPECT_EQ(words, (std::vector<std::uint32_t>{0,    high,      2 << 4 | 10 << 7 | 3 << 13,
+                                               128,  1,         0,
+                                               0,    0x10,      1023,
+                                               511,  2,         0,
+                                               0,    63U << 24, 0x17f,
+                                               0,    32768,     0,
+                                               1024, 0,         0,
+                                               0,    0,         0,
+                                               0,    0,         0,
+                                               0,    0,         0,
+                                               0,    0}));
+}
+
+TEST(LaunchFile, ACppKernelGoesByItsOwnNameAndBringsItsCluster) {
+  for (const char* name : {"scale<3>", "shapes::scale<3>", "void shapes::scale<3>(float*)"}) {
+    const Kernel kernel = load(fmt::format("kernel = '{}'\ngrid = 4\nblock = 1\nargs = [{{ u64 = 0 }}]", name)).kernel;
+    EXPECT_EQ(kernel.program.name, "_ZN6shapes5scaleILi3EEEvPf");
+    EXPECT_EQ(kernel.cluster, (Dim3{2, 1, 1}));
+  }
+}
+
+TEST(LaunchFile, AMistakeIsGivenWithItsLineAndRemedy) {
+  const std::string idle = "kernel = 'nothing'\ngrid = 1\nblock = 1\n";
+  const std::string takes_three = "kernel = 'arguments'\ngrid = 1\nblock = 1\n";
+  const std::string buffer = idle + "[[buffer]]\nname = 'a'\ntype = 'i32'\ncount = 4\n";
+  const std::vector<std::pair<std::string, std::string>> mistakes{
+      {"kernel = 'nothign'", ":2: .*did you mean `nothing`"},
+      {"kernel = 'scale'", ":2: .*several kernels"},
+      {"kernel = nothing", ":2: not valid TOML"},
+      {"kernel = 'nothing'\ngrid = 1", "`block` is missing"},
+      {idle + "dynamic_shmem = 4", ":5: .*did you mean `dynamic_smem`"},
+      {"kernel = 'calls'\ngrid = 1\nblock = [32, 4]", ":4: .*128 threads.*at most 64"},
+      {"kernel = 'nothing'\nblock = 1\ngrid = [1, 65536]", ":4: .*1 to 65535"},
+      {"kernel = 'scale<2>'\nblock = 1\ngrid = 3", ":4: .*multiple of the cluster"},
+      {"kernel = 'scale<2>'\nblock = 1\ncluster = 4", ":4: .*compiled for cluster"},
+      {takes_three + "args = []", ":5: .*takes 3.*1, 16, 8"},
+      {takes_three + "args = [{ i32 = 1 }, {}, {}]", ":5: argument 1 of 3 is 4 bytes.*is 1"},
+      {takes_three + "args = [{ i8 = 128 }, {}, {}]", ":5: .*-128 to 127"},
+      {takes_three + "args = [1, 2, 3]", ":5: an argument is a table"},
+      {takes_three + "args = [{ hex = '7' }, {}, {}]", ":5: .*pairs of hexadecimal"},
+      {takes_three + "args = [{ buffer = 'b' }, {}, {}]", ":5: no .*buffer.* is named `b`"},
+      {takes_three + "args = [{ i8 = 1 }, { struct = [{ at = 0, u64 = 0 }, { at = 7, u8 = 1 }] }, {}]",
+       ":5: .*overlaps"},
+      {idle + "[buffer]\nname = 'a'", ":5: .*two brackets"},
+      {idle + "buffer = [{ name = '../a', type = 'u8', count = 1 }]", ":5: .*slash"},
+      {idle + "buffer = [{ name = 'a', type = 'float', count = 1 }]", ":5: .*f32"},
+      {idle + "buffer = [{ name = 'a', type = 'f64', count = 1_000_000_000_000 }]", ":5: .*this machine has"},
+      {idle + "symbol = [{ name = 'table', type = 'i32', count = 5 }]", ":5: .*has 16"},
+      {buffer + buffer.substr(idle.size()), ":10: .*used twice"},
+      {buffer + "value = 3", ":9: `value` needs a `fill`"},
+      {buffer + "fill = 'uniform'\nhigh = 0", ":10: no value lies"},
+      {buffer + "fill = 'iota'\nstep = 0.5", ":10: .*whole number"},
+      {buffer + "fill = 'file'\npath = 'absent.bin'", ":10: cannot open .*absent.bin"},
+  };
+  for (const auto& mistake : mistakes) {
+    EXPECT_THAT(testing::complaint([&] { load(mistake.first); }),
+                AllOf(HasSubstr("launch.toml:"), ::testing::ContainsRegex(mistake.second)));
+  }
+}
+
+}  // namespace
+}  // namespace smsim
