@@ -63,8 +63,9 @@ std::string duration(double nanoseconds) {
 std::vector<Stall> largest_stalls(const Metrics& metrics) {
   std::vector<Stall> stalls;
   for (const StallReason& reason : kStallReasons) {
-    const double cycles = metrics.at(fmt::format("smsp__warps_issue_stalled_{}.sum", reason.name));
-    const double share = ratio(cycles, metrics.at("smsp__warps_active.sum"));
+    const auto cycles = metrics.all().find(fmt::format("smsp__warps_issue_stalled_{}.sum", reason.name));
+    if (cycles == metrics.all().end()) continue;
+    const double share = ratio(cycles->second, metrics.at("smsp__warps_active.sum"));
     if (share >= kSmallestShown) stalls.push_back({share, &reason});
   }
   std::ranges::stable_sort(stalls, std::greater(), &Stall::share);
