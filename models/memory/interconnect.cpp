@@ -19,10 +19,10 @@ void InterconnectConfig::declare(Parameters& parameters) {
   parameters.section("gpc", gpc);
 }
 
-Interconnect::Interconnect(const InterconnectConfig& config, const Topology& topology)
+Interconnect::Interconnect(const InterconnectConfig& config, const Topology& topology, const Clock& l2_clock)
     : sm_count_(topology.sm_count),
       ports_(topology.sm_count + topology.gpc_count, LinkPair(config.sm, Clock::of_sm())),
-      gpcs_(topology.gpc_count, LinkPair(config.gpc, Clock::of_sm())) {
+      gpcs_(topology.gpc_count, LinkPair(config.gpc, l2_clock)) {
   for (int sm = 0; sm < topology.sm_count; ++sm) gpc_of_.push_back(topology.gpc_of(sm));
   for (int gpc = 0; gpc < topology.gpc_count; ++gpc) gpc_of_.push_back(gpc);
 }

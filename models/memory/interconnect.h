@@ -20,7 +20,8 @@ struct InterconnectConfig {
 // Ports are numbered SMs first, then each GPC's own cache.
 class Interconnect {
  public:
-  Interconnect(const InterconnectConfig& config, const Topology& topology);
+  // The GPCs' links run on L2's clock.
+  Interconnect(const InterconnectConfig& config, const Topology& topology, const Clock& l2_clock);
 
   int gpc_of(int port) const { return gpc_of_[port]; }
   LinkPair& port_links(int port) { return ports_[port]; }

@@ -13,12 +13,12 @@ MemorySystem::MemorySystem(const MemoryConfig& config, const Topology& topology)
     : config_(config),
       topology_(topology),
       ports_(topology.sm_count + topology.gpc_count),
-      interconnect_(config.interconnect, topology),
+      interconnect_(config.interconnect, topology, Clock::of_sm()),
       l2_(config.l2, config.dram) {}
 
 void MemorySystem::begin_kernel(double sm_mhz, bool cold) {
   for (MemoryPort& port : ports_) port = {};
-  interconnect_ = Interconnect(config_.interconnect, topology_);
+  interconnect_ = Interconnect(config_.interconnect, topology_, Clock(config_.l2.clock_mhz, sm_mhz));
   l2_.begin_kernel(sm_mhz, cold);
   leaving_sm_ = leaving_l2_ = {};
 }

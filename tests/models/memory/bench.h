@@ -19,7 +19,7 @@ struct Traffic {
   using Stream = std::function<MemoryRequest(std::uint64_t index)>;
 
   Stream stream;
-  std::vector<int> sms;  // all, if empty
+  std::vector<int> sms{};  // all, if empty
   int warps = 32;
   int burst = 16;
   int rounds = 16;
