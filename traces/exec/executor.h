@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstdio>
 #include <memory>
 #include <optional>
 #include <string>
@@ -15,6 +16,9 @@ struct ExecutorOptions {
   int sm_count = 1;
   std::uint64_t resident_blocks = 1;  // over the whole GPU
   const ClockLog* clocks = nullptr;   // without it, a warp's clock is the sum of its stall counts
+  // Warp instructions after which a kernel counts as endless.
+  std::uint64_t instruction_limit = 20'000'000'000;
+  std::FILE* printed = stderr;  // where the kernel's printf goes; null for nowhere
 };
 
 // Runs a launch's SASS on the CPU, changing the launch's memory as a GPU would.

@@ -1,0 +1,98 @@
+#include "traces/exec/opcodes.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <string>
+#include <unordered_map>
+
+#include "traces/exec/ops/families.h"
+#include "traces/exec/waits.h"
+#include "traces/exec/warp.h"
+#include "traces/support/error.h"
+
+namespace smsim::exec {
+namespace {
+
+const Opcode& find_opcode(const std::string& name) {
+  static const auto kOpcodes = [] {
+    std::unordered_map<std::string_view, Opcode> table;
+    for (const Family family : all_families()) {
+      for (const Opcode& opcode : family) table.emplace(opcode.name, opcode);
+    }
+    return table;
+  }();
+  const auto found = kOpcodes.find(name);
+  if (found == kOpcodes.end()) throw Unsupported("unknown opcode " + name);
+  return found->second;
+}
+
+// Hand-written code may name registers that its cubin does not declare.
+Row first_uniform_row(const Kernel& kernel) {
+  std::uint32_t registers = kernel.registers;
+  for (const sass::Instruction& instruction : kernel.program.code) {
+    for (const sass::Operand& operand : instruction.operands) {
+      if (operand.kind == sass::OperandKind::kUniformRegister || operand.reg == sass::kZeroRegister) continue;
+      registers = std::max<std::uint32_t>(registers, operand.reg + kWidestOperand);
+    }
+  }
+  return static_cast<Row>(kFirstRegisterRow + std::min<std::uint32_t>(registers, sass::kZeroRegister));
+}
+
+// Instructions refused for the same reason take one line.
+class Refusals {
+ public:
+  void add(std::uint32_t index, const sass::Instruction& instruction, const std::string& reason) {
+    indices_[{instruction.opcode, reason}].push_back(index);
+  }
+  void throw_if_any(const sass::Program& program) const {
+    if (indices_.empty()) return;
+    std::string message = fmt::format("kernel `{}` has instructions that smsim cannot execute:", program.name);
+    for (const auto& [kind, indices] : indices_) {
+      message += fmt::format("\n  {}: {}", program.describe(indices.front()), kind.second);
+      if (indices.size() > 1) message += fmt::format(" (and {} more like it)", indices.size() - 1);
+    }
+    throw InputError(message);
+  }
+
+ private:
+  std::map<std::pair<std::string, std::string>, std::vector<std::uint32_t>> indices_;
+};
+
+void run_off_the_end(Warp& /*warp*/, const Op& /*op*/, LaneMask /*lanes*/) {
+  throw Fault("it runs past the end of the code");
+}
+
+}  // namespace
+
+Code lower_program(Device& device) {
+  const sass::Program& program = device.launch.kernel.program;
+  const Row first_uniform = first_uniform_row(device.launch.kernel);
+  Lowering lowering{device.constants, program.code.size(), first_uniform, first_uniform, {}};
+  Code code;
+  std::vector<Facts> facts;
+  Refusals refusals;
+  for (std::uint32_t index = 0; index < program.code.size(); ++index) {
+    const sass::Instruction& instruction = program.code[index];
+    Decoder decoder(instruction, index, lowering);
+    try {
+      const Opcode& opcode = find_opcode(instruction.opcode);
+      decoder.op.uniform = opcode.datapath == Datapath::kUniform;
+      decoder.op.run = opcode.lower(decoder);
+      decoder.finish();
+    } catch (const Unsupported& refusal) {
+      refusals.add(index, instruction, refusal.what());
+    }
+    code.ops.push_back(decoder.op);
+    facts.push_back(decoder.facts);
+  }
+  refusals.throw_if_any(program);
+  device.awaited = mark_waits(facts, code.ops);
+  code.ops.push_back({.run = run_off_the_end, .guard = {}});
+  code.staged = std::move(lowering.staged);
+  code.rows = lowering.rows;
+  return code;
+}
+
+}  // namespace smsim::exec

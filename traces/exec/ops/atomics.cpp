@@ -1,0 +1,247 @@
+// Atomic operations and reductions. Lanes take effect in order, lowest first.
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "traces/exec/ops/access.h"
+#include "traces/exec/ops/each_lane.h"
+#include "traces/exec/ops/families.h"
+
+namespace smsim::exec {
+namespace {
+
+using Wide = std::uint64_t;
+
+enum class Operation : std::uint8_t {
+  kAdd,
+  kMin,
+  kMax,
+  kIncrement,
+  kDecrement,
+  kAnd,
+  kOr,
+  kXor,
+  kExchange,
+  kSwap,
+  kStoreIf
+};
+enum class Type : std::uint8_t { kUnsigned, kSigned, kF32, kF64, kF16, kBf16 };
+
+struct Atomic {
+  AddressOperand address;
+  Window window = Window::kGlobal;
+  Operation operation = Operation::kAdd;
+  Type type = Type::kUnsigned;
+  std::uint8_t words = 1;
+  bool spins = false;     // of the lanes in one bank, only the first gets to try
+  bool declines = false;  // a generic access that leaves shared and local memory to a loop of the compiler's
+};
+
+template <class T>
+T integer_result(Operation operation, T old, T value) {
+  using Bits = std::make_unsigned_t<T>;
+  switch (operation) {
+    case Operation::kAdd:
+      return static_cast<T>(static_cast<Bits>(old) + static_cast<Bits>(value));
+    case Operation::kMin:
+      return std::min(old, value);
+    case Operation::kMax:
+      return std::max(old, value);
+    case Operation::kIncrement:
+      return old >= value ? 0 : old + 1;
+    case Operation::kDecrement:
+      return old == 0 || old > value ? value : static_cast<T>(static_cast<Bits>(old) - 1);
+    case Operation::kAnd:
+      return old & value;
+    case Operation::kOr:
+      return old | value;
+    default:
+      return old ^ value;
+  }
+}
+
+template <class Format>
+Word pair_result(Operation operation, Word old, Word value) {
+  const auto half = [&](int shift) {
+    const float a = Format::to(old >> shift & 0xffff);
+    const float b = Format::to(value >> shift & 0xffff);
+    return Format::from(operation == Operation::kAdd ? Format::fused(a, 1, b)
+                                                     : Extremum{}(a, b, operation == Operation::kMin))
+           << shift;
+  };
+  return half(0) | half(16);
+}
+
+Word word_result(const Atomic& atomic, Word old, Word value) {
+  switch (atomic.type) {
+    case Type::kSigned:
+      return integer_result(atomic.operation, static_cast<std::int32_t>(old), static_cast<std::int32_t>(value));
+    case Type::kF32:
+      return as_word(canonical(flushed(flushed(as_float(old)) + flushed(as_float(value)))));
+    case Type::kF16:
+      return pair_result<Half>(atomic.operation, old, value);
+    case Type::kBf16:
+      return pair_result<Bfloat>(atomic.operation, old, value);
+    default:
+      return integer_result(atomic.operation, old, value);
+  }
+}
+
+Wide wide_result(const Atomic& atomic, Wide old, Wide value) {
+  if (atomic.type == Type::kUnsigned) return integer_result(atomic.operation, old, value);
+  if (atomic.type == Type::kSigned)
+    return integer_result(atomic.operation, static_cast<std::int64_t>(old), static_cast<std::int64_t>(value));
+  const auto a = std::bit_cast<double>(old);
+  const auto b = std::bit_cast<double>(value);
+  return std::bit_cast<Wide>(with_nan_of(a + b, b, a));
+}
+
+template <std::size_t kWords>
+std::array<Word, kWords> result(const Atomic& atomic, std::array<Word, kWords> old,
+                                const std::array<Word, kWords>& first, const std::array<Word, kWords>& second) {
+  if (atomic.operation == Operation::kExchange) return first;
+  if (atomic.operation >= Operation::kSwap) return old == first ? second : old;
+  if constexpr (kWords == 2) {
+    if (atomic.type <= Type::kSigned || atomic.type == Type::kF64) {
+      return std::bit_cast<decltype(old)>(wide_result(atomic, std::bit_cast<Wide>(old), std::bit_cast<Wide>(first)));
+    }
+  }
+  for (std::size_t i = 0; i < kWords; ++i) old[i] = word_result(atomic, old[i], first[i]);
+  return old;
+}
+
+LaneMask first_in_each_bank(const Located& located, LaneMask lanes, int bytes) {
+  LaneMask chosen = 0;
+  Word banks = 0;
+  for_each_bit(lanes, [&](int lane) {
+    const Word bank = Word{1} << located.addresses[lane] % 128 / bytes;
+    if ((banks & bank) == 0) chosen |= LaneMask{1} << lane;
+    banks |= bank;
+  });
+  return chosen;
+}
+
+LaneMask beyond_the_sm(const Warp& warp, const AddressOperand& operand) {
+  const Addresses addresses = addresses_of(warp, operand);
+  return lanes_where([&](int lane) {
+    const Window window = window_of(addresses[lane]);
+    return window == Window::kGlobal ||
+           (window == Window::kShared && low_word(addresses[lane]) / kWindowBytes != warp.block->rank);
+  });
+}
+
+template <std::size_t kWords>
+void operate(Warp& warp, const Op& op, LaneMask lanes) {
+  using Value = std::array<Word, kWords>;
+  const auto atomic = op.details<Atomic>();
+  const LaneMask reaching = atomic.declines ? lanes & beyond_the_sm(warp, atomic.address) : lanes;
+  if (reaching == 0) return warp.decide(op.verdicts[0], lanes, 0);
+  Located located;
+  locate(warp, atomic.window, atomic.address, sizeof(Value), reaching, Intent::kWrite, located);
+  if (op.polled) note_waits(warp, located);
+  std::array<Words, kWords> before{};
+  LaneMask changed = 0;
+  LaneMask matched = 0;
+  for_each_bit(atomic.spins ? first_in_each_bank(located, reaching, sizeof(Value)) : reaching, [&](int lane) {
+    Value old;
+    Value first;
+    Value second;
+    std::memcpy(&old, located.bytes[lane], sizeof old);
+    for (std::size_t i = 0; i < kWords; ++i) {
+      before[i][lane] = old[i];
+      first[i] = warp[op.in[0] + i][lane];
+      second[i] = warp[op.in[1] + i][lane];
+    }
+    const Value fresh = result(atomic, old, first, second);
+    std::memcpy(located.bytes[lane], &fresh, sizeof fresh);
+    changed |= LaneMask{fresh != old} << lane;
+    matched |= LaneMask{first == old} << lane;
+  });
+  if (atomic.operation == Operation::kStoreIf) {
+    warp.write(op.out, lanes, per_lane([&](int lane) { return Word{has_lane(matched, lane)}; }));
+    warp.decide(op.verdicts[0], lanes, matched);
+  } else {
+    for (std::size_t i = 0; i < kWords; ++i) warp.write(op.out + i, reaching, before[i]);
+    warp.decide(op.verdicts[0], lanes, reaching);
+  }
+  if (changed != 0) warp.changed_something();
+  note_signals(warp, located, changed);
+  // It may have drawn work from a queue, of which every block should get its share.
+  if (op.out != kSinkRow && located.global != 0 && changed != 0 && !op.polled) warp.give_way();
+}
+
+void decode_type(Decoder& decoder, Atomic& atomic) {
+  struct Layout {
+    Type type;
+    std::uint8_t words;
+  };
+  constexpr std::array<Layout, 17> kLayouts{{{Type::kUnsigned, 1},
+                                             {Type::kUnsigned, 1},
+                                             {Type::kSigned, 1},
+                                             {Type::kUnsigned, 2},
+                                             {Type::kUnsigned, 2},
+                                             {Type::kSigned, 2},
+                                             {Type::kUnsigned, 4},
+                                             {Type::kF32, 1},
+                                             {Type::kF32, 2},
+                                             {Type::kF32, 4},
+                                             {Type::kF64, 2},
+                                             {Type::kF16, 1},
+                                             {Type::kF16, 2},
+                                             {Type::kF16, 4},
+                                             {Type::kBf16, 1},
+                                             {Type::kBf16, 2},
+                                             {Type::kBf16, 4}}};
+  const Layout layout = kLayouts[decoder
+                                     .choice({"32", "U32", "S32", "64", "U64", "S64", "128", "F32", "F32x2", "F32x4",
+                                              "F64", "F16x2", "F16x4", "F16x8", "BF16x2", "BF16x4", "BF16x8"})
+                                     .value_or(0)];
+  atomic.type = layout.type;
+  atomic.words = layout.words;
+  if (atomic.type >= Type::kF32) decoder.accept({"FTZ", "RN"});
+}
+
+template <Window kWindow, bool kReturns>
+Handler atom(Decoder& decoder) {
+  Atomic atomic{.address = {}, .window = kWindow};
+  const bool counts_lanes = decoder.flag("POPC");
+  atomic.operation = static_cast<Operation>(
+      decoder.required_choice({"ADD", "MIN", "MAX", "INC", "DEC", "AND", "OR", "XOR", "EXCH", "CAS", "CAST"}));
+  atomic.spins = decoder.flag("SPIN");
+  decode_type(decoder, atomic);
+  decode_memory_order(decoder);
+  if (kReturns) {
+    decoder.optional_verdict();
+    if (!decoder.next_is(sass::OperandKind::kAddress))
+      decoder.output(atomic.operation == Operation::kStoreIf ? 1 : atomic.words);
+  }
+  atomic.declines = kWindow == Window::kGeneric && decoder.op.verdicts[0] != kSinkPredicate &&
+                    atomic.operation != Operation::kStoreIf;
+  atomic.address = decode_address(decoder, kWindow);
+  if (counts_lanes) {
+    atomic.operation = Operation::kAdd;
+    decoder.implied_input(1);
+  } else {
+    decoder.vector_input(atomic.words);
+  }
+  if (atomic.operation >= Operation::kSwap) decoder.vector_input(atomic.words);
+  // Trying again and again changes nothing more, unless each try counts.
+  const bool counts = atomic.operation == Operation::kAdd || atomic.operation == Operation::kXor ||
+                      atomic.operation == Operation::kIncrement || atomic.operation == Operation::kDecrement;
+  decoder.facts.acts = !kReturns || (counts && decoder.op.in[0] != kZeroRow);
+  if (!decoder.facts.acts) mark_poll(decoder, kWindow);
+  decoder.details(atomic);
+  return atomic.words == 1 ? vectorized<operate<1>>() : atomic.words == 2 ? operate<2> : operate<4>;
+}
+
+constexpr std::array kOpcodes{
+    Opcode{"ATOM", atom<Window::kGeneric, true>}, Opcode{"ATOMG", atom<Window::kGlobal, true>},
+    Opcode{"ATOMS", atom<Window::kShared, true>}, Opcode{"RED", atom<Window::kGeneric, false>},
+    Opcode{"REDG", atom<Window::kGlobal, false>},
+};
+
+}  // namespace
+
+Family atomic_opcodes() { return kOpcodes; }
+
+}  // namespace smsim::exec

@@ -1,0 +1,264 @@
+// Loads, stores and asynchronous copies, in every address space.
+#include <fmt/format.h>
+
+#include <array>
+#include <cstring>
+
+#include "traces/exec/ops/access.h"
+#include "traces/exec/ops/each_lane.h"
+#include "traces/exec/ops/families.h"
+
+namespace smsim::exec {
+namespace {
+
+using Kind = sass::OperandKind;
+
+template <int kWords>
+using Vector = std::array<Word, kWords>;
+
+struct Transfer {
+  AddressOperand address;
+  Window window = Window::kGlobal;
+  bool strong = false;
+};
+
+// An index into a table of handlers, in this order.
+int decode_size(Decoder& decoder) { return decoder.choice({"U8", "S8", "U16", "S16", "32", "64", "128"}).value_or(4); }
+int rows_of_size(int size) { return size <= 4 ? 1 : 1 << (size - 4); }
+
+template <class T>
+T read(const std::byte* bytes) {
+  T value;
+  std::memcpy(&value, bytes, sizeof value);
+  return value;
+}
+
+template <class T>
+void write_loaded(Warp& warp, Row out, LaneMask lanes, const PerLane<std::byte*>& bytes) {
+  if constexpr (std::is_integral_v<T>) {
+    warp.write(out, lanes, per_lane([&](int lane) { return static_cast<Word>(read<T>(bytes[lane])); }));
+  } else {
+    PerLane<T> values;
+    for (int lane = 0; lane < kLanes; ++lane) std::memcpy(&values[lane], bytes[lane], sizeof(T));
+    std::array<Words, std::tuple_size_v<T>> rows;
+    for (int lane = 0; lane < kLanes; ++lane) {
+      for (std::size_t i = 0; i < rows.size(); ++i) rows[i][lane] = values[lane][i];
+    }
+    for (std::size_t i = 0; i < rows.size(); ++i) warp.write(out + i, lanes, rows[i]);
+  }
+}
+
+template <class T>
+void load(Warp& warp, const Op& op, LaneMask lanes) {
+  const auto transfer = op.details<Transfer>();
+  const LaneMask reading = lanes & warp.test(op.conditions[0]);
+  if (reading != 0) {
+    Located located;
+    locate(warp, transfer.window, transfer.address, sizeof(T), reading, Intent::kRead, located);
+    if (op.polled) note_waits(warp, located);
+    write_loaded<T>(warp, op.out, reading, located.bytes);
+  }
+  if (reading == lanes) return;
+  for (std::size_t i = 0; i * sizeof(Word) < sizeof(T); ++i) warp.write(op.out + i, lanes & ~reading, Words{});
+}
+
+template <Window kWindow>
+Handler ld(Decoder& decoder) {
+  const int size = decode_size(decoder);
+  // Nothing tells a volatile access to shared memory from a plain one.
+  const bool strong = decode_memory_order(decoder) || kWindow == Window::kShared;
+  if (strong) mark_poll(decoder, kWindow);
+  decoder.output(rows_of_size(size));
+  decoder.details(Transfer{decode_address(decoder, kWindow), kWindow, strong});
+  decoder.condition_or({});  // where it is false, the result is zero
+  return std::array{vectorized<load<std::uint8_t>>(),  vectorized<load<std::int8_t>>(),
+                    vectorized<load<std::uint16_t>>(), vectorized<load<std::int16_t>>(),
+                    vectorized<load<Word>>(),          vectorized<load<Vector<2>>>(),
+                    vectorized<load<Vector<4>>>()}[size];
+}
+
+template <class T>
+void store(Warp& warp, const Op& op, LaneMask lanes) {
+  const auto transfer = op.details<Transfer>();
+  Located located;
+  locate(warp, transfer.window, transfer.address, sizeof(T), lanes, Intent::kWrite, located);
+  PerLane<T> values;
+  for (int lane = 0; lane < kLanes; ++lane) {
+    if constexpr (std::is_integral_v<T>) {
+      values[lane] = static_cast<T>(warp[op.in[0]][lane]);
+    } else {
+      for (std::size_t i = 0; i < std::tuple_size_v<T>; ++i) values[lane][i] = warp[op.in[0] + i][lane];
+    }
+  }
+  // Of lanes that write the same place, the lowest wins.
+  for (int lane = kLanes - 1; lane >= 0; --lane) {
+    if (has_lane(lanes, lane)) std::memcpy(located.bytes[lane], &values[lane], sizeof(T));
+  }
+  if (transfer.window != Window::kLocal) warp.changed_something();
+  if (transfer.strong) note_signals(warp, located, lanes);
+}
+
+template <Window kWindow>
+Handler st(Decoder& decoder) {
+  const int size = decode_size(decoder);
+  const bool strong = decode_memory_order(decoder) || kWindow == Window::kShared;
+  decoder.details(Transfer{decode_address(decoder, kWindow), kWindow, strong});
+  decoder.vector_input(rows_of_size(size));
+  decoder.facts.acts = true;
+  const Handler byte = vectorized<store<std::uint8_t>>();
+  const Handler half = vectorized<store<std::uint16_t>>();
+  return std::array{byte,
+                    byte,
+                    half,
+                    half,
+                    vectorized<store<Word>>(),
+                    vectorized<store<Vector<2>>>(),
+                    vectorized<store<Vector<4>>>()}[size];
+}
+
+struct ConstantAddress {
+  Word bank = 0;  // shifted into place
+  Word offset = 0;
+  Row index = kZeroRow;
+};
+
+template <class T>
+void load_constant(Warp& warp, const Op& op, LaneMask lanes) {
+  const auto constant = op.details<ConstantAddress>();
+  const Words& index = warp[constant.index];
+  std::byte* const banks = warp.device->constants.bytes().data();
+  const Addresses addresses = per_lane(
+      [&](int lane) { return std::uint64_t{constant.bank | (index[lane] + constant.offset) % kConstantBankBytes}; });
+  if (const LaneMask misaligned = lanes & lanes_where([&](int lane) { return addresses[lane] % sizeof(T) != 0; })) {
+    const int lane = std::countr_zero(misaligned);
+    throw Fault(fmt::format("lane {}: misaligned access of {} bytes at constant address {:#x}", lane, sizeof(T),
+                            addresses[lane] % kConstantBankBytes));
+  }
+  warp.stream.access(Space::kConstant, sizeof(T), lanes & warp.paths.active, addresses);
+  write_loaded<T>(warp, op.out, lanes, per_lane([&](int lane) { return banks + (addresses[lane] & -sizeof(T)); }));
+}
+
+struct Known {
+  std::uint64_t value = 0;
+};
+Word known_word(Known known) { return low_word(known.value); }
+std::uint64_t known_pair(Known known) { return known.value; }
+
+Handler ldc(Decoder& decoder) {
+  const int size = decode_size(decoder);
+  if (rows_of_size(size) > 2) throw Unsupported("unknown modifier .128");
+  decoder.accept({"IA"});
+  decoder.output(rows_of_size(size));
+  const sass::Operand operand = decoder.take(Kind::kConstant);
+  if (operand.descriptor != sass::kZeroRegister) throw Unsupported("bindless constant banks are not supported");
+  if (operand.bank >= ConstantBanks::kCount) throw Unsupported("there is no such constant bank");
+  const bool uniform = operand.reg == sass::kZeroRegister;
+  const ConstantAddress address{operand.bank * kConstantBankBytes, static_cast<Word>(operand.value),
+                                decoder.read_rows(uniform ? operand.uniform : operand.reg, uniform, 1)};
+  if (address.index == kZeroRow) {
+    const int bytes = size < 4 ? 1 << size / 2 : 4 * rows_of_size(size);
+    const std::uint64_t sign = size == 1 || size == 3 ? std::uint64_t{1} << (8 * bytes - 1) : 0;
+    decoder.details(
+        Known{(decoder.constants().read(address.bank | address.offset % kConstantBankBytes, bytes) ^ sign) - sign});
+    return bytes == 8 ? each_lane<known_pair>() : each_lane<known_word>();
+  }
+  decoder.details(address);
+  return std::array<Handler, 6>{load_constant<std::uint8_t>,       load_constant<std::int8_t>,
+                                load_constant<std::uint16_t>,      load_constant<std::int16_t>,
+                                vectorized<load_constant<Word>>(), vectorized<load_constant<Vector<2>>>()}[size];
+}
+
+struct Copy {
+  AddressOperand destination;
+  AddressOperand source;
+};
+
+// The copy happens at once: a kernel that waits for it as it must cannot tell. With .ZFILL, the low bits of the source
+// address count the bytes at the end that are zeros instead.
+template <int kBytes, bool kZeroFill>
+void copy_async(Warp& warp, const Op& op, LaneMask lanes) {
+  const auto copy = op.details<Copy>();
+  const LaneMask reading = lanes & warp.test(op.conditions[0]);
+  Located source;
+  PerLane<std::uint8_t> sizes;
+  sizes.fill(kBytes);
+  if (reading != 0 && kZeroFill) {
+    source.addresses = addresses_of(warp, copy.source);
+    for_each_bit(reading, [&](int lane) {
+      sizes[lane] = kBytes - source.addresses[lane] % kBytes;
+      source.addresses[lane] &= -std::uint64_t{kBytes};
+      source.bytes[lane] = warp.device->global.at(source.addresses[lane], sizes[lane], false);
+    });
+    warp.stream.access(Space::kGlobal, kBytes, reading, source.addresses);
+  } else if (reading != 0) {
+    locate(warp, Window::kGlobal, copy.source, kBytes, reading, Intent::kRead, source);
+  }
+  Located destination;
+  locate(warp, Window::kShared, copy.destination, kBytes, lanes, Intent::kWrite, destination);
+  for_each_bit(kZeroFill ? lanes : lanes & ~reading,
+               [&](int lane) { std::memset(destination.bytes[lane], 0, kBytes); });
+  for_each_bit(reading, [&](int lane) {
+    std::memcpy(destination.bytes[lane], source.bytes[lane], kZeroFill ? sizes[lane] : kBytes);
+  });
+  warp.changed_something();
+}
+
+Handler ldgsts(Decoder& decoder) {
+  decode_memory_order(decoder);
+  decoder.accept({"BYPASS", "ACCESS"});
+  const int size = decoder.choice({"32", "64", "128"}).value_or(0);
+  const AddressOperand destination = decoder.address(false);
+  decoder.details(Copy{destination, decoder.address(true)});
+  decoder.condition_or({});
+  decoder.facts.acts = true;
+  if (decoder.flag("ZFILL")) return std::array{copy_async<4, true>, copy_async<8, true>, copy_async<16, true>}[size];
+  return std::array{copy_async<4, false>, copy_async<8, false>, copy_async<16, false>}[size];
+}
+
+struct SpaceQuery {
+  AddressOperand address;
+  Window window = Window::kGlobal;
+  bool whole_cluster = false;
+};
+
+void query_space(Warp& warp, const Op& op, LaneMask lanes) {
+  const auto query = op.details<SpaceQuery>();
+  const Addresses addresses = addresses_of(warp, query.address);
+  const LaneMask inside = lanes_where([&](int lane) {
+    const bool remote = query.window == Window::kShared && low_word(addresses[lane]) / kWindowBytes != warp.block->rank;
+    return window_of(addresses[lane]) == query.window && (query.whole_cluster || !remote);
+  });
+  warp.decide(op.verdicts[0], lanes, inside);
+  warp.write(op.out, lanes, per_lane([&](int lane) { return -static_cast<Word>(has_lane(inside, lane)); }));
+}
+
+Handler qspc(Decoder& decoder) {
+  decoder.accept({"E"});
+  const int space = decoder.required_choice({"G", "S", "L", "D"});
+  decoder.optional_verdict();
+  if (!decoder.next_is(Kind::kAddress)) decoder.output();
+  decoder.details(
+      SpaceQuery{decoder.address(true), space == 3 ? Window::kShared : static_cast<Window>(space), space == 3});
+  return query_space;
+}
+
+constexpr std::array kOpcodes{
+    Opcode{"LD", ld<Window::kGeneric>},
+    Opcode{"LDC", ldc},
+    Opcode{"LDG", ld<Window::kGlobal>},
+    Opcode{"LDGSTS", ldgsts},
+    Opcode{"LDL", ld<Window::kLocal>},
+    Opcode{"LDS", ld<Window::kShared>},
+    Opcode{"QSPC", qspc},
+    Opcode{"ST", st<Window::kGeneric>},
+    Opcode{"STG", st<Window::kGlobal>},
+    Opcode{"STL", st<Window::kLocal>},
+    Opcode{"STS", st<Window::kShared>},
+    Opcode{"ULDC", ldc, Datapath::kUniform},
+};
+
+}  // namespace
+
+Family load_store_opcodes() { return kOpcodes; }
+
+}  // namespace smsim::exec

@@ -1,0 +1,202 @@
+// Integer minima and maxima, differences, dot products and saturating packs, on words or on their parts.
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "traces/exec/ops/each_lane.h"
+#include "traces/exec/ops/families.h"
+
+namespace smsim::exec {
+namespace {
+
+// `function` on each T that the words hold.
+template <class T, class Function, class... Operands>
+Word each_part(Function function, Operands... words) {
+  constexpr int kBits = 8 * sizeof(T);
+  Word result = 0;
+  for (int shift = 0; shift < 32; shift += kBits) {
+    result |= Word{static_cast<std::make_unsigned_t<T>>(function(static_cast<T>(words >> shift)...))} << shift;
+  }
+  return result;
+}
+
+Word add(Word a, Word b) { return a + b; }
+
+struct Subtracts {
+  Word flip = 0;
+};
+
+Word add_halves(Word a, Word b, Subtracts subtracts) {
+  return each_part<std::uint16_t>([&](Word x, Word y) { return x + (y ^ subtracts.flip) - subtracts.flip; }, a, b);
+}
+
+Handler viadd(Decoder& decoder) {
+  const bool halves = decoder.choice({"32", "16x2"}).value_or(0) == 1;
+  decoder.output();
+  decoder.input();
+  if (halves) decoder.details(Subtracts{decoder.take_negation() ? ~Word{0} : 0});
+  decoder.input();
+  return halves ? each_lane<add_halves>() : each_lane<add>();
+}
+
+struct Extreme {
+  bool relu = false;
+};
+
+template <class T>
+T extreme(T a, T b, bool least, Extreme details) {
+  return std::max(least ? std::min(a, b) : std::max(a, b), details.relu ? T{0} : std::numeric_limits<T>::min());
+}
+
+template <class T>
+struct MinMax {
+  static Word compute(Word a, Word b, bool least, Extreme details) {
+    return each_part<T>([&](T x, T y) { return extreme(x, y, least, details); }, a, b);
+  }
+};
+
+template <class T>
+struct AddMinMax {
+  static Word compute(Word a, Word b, Word c, bool least, Extreme details) {
+    const auto sum = [](T x, T y) { return static_cast<T>(static_cast<Word>(x) + static_cast<Word>(y)); };
+    return each_part<T>([&](T x, T y, T z) { return extreme(sum(x, y), z, least, details); }, a, b, c);
+  }
+};
+
+template <class T>
+struct MinMax3 {
+  static Word compute(Word a, Word b, Word c, bool least, Extreme details) {
+    return MinMax<T>::compute(MinMax<T>::compute(a, b, least, details), c, least, details);
+  }
+};
+
+template <template <class> class Form, int kInputs>
+Handler min_max(Decoder& decoder) {
+  const int type = decoder.choice({"S32", "U32", "S16x2", "U16x2"}).value_or(0);
+  decoder.details(Extreme{decoder.flag("RELU")});
+  decoder.output();
+  decoder.inputs(kInputs);
+  decoder.condition();
+  return std::array{each_lane<Form<std::int32_t>::compute>(), each_lane<Form<Word>::compute>(),
+                    each_lane<Form<std::int16_t>::compute>(), each_lane<Form<std::uint16_t>::compute>()}[type];
+}
+
+template <class T>
+Word distance(T a, T b) {
+  return static_cast<Word>(std::max(a, b)) - static_cast<Word>(std::min(a, b));
+}
+
+template <class T>
+Word add_distance(T a, T b, Word c) {
+  return distance(a, b) + c;
+}
+
+Handler vabsdiff(Decoder& decoder) {
+  const bool is_unsigned = decoder.choice({"S32", "U32"}).value_or(0) == 1;
+  decoder.output();
+  decoder.inputs(3);
+  return is_unsigned ? each_lane<add_distance<Word>>() : each_lane<add_distance<std::int32_t>>();
+}
+
+template <class T, bool kAccumulates>
+Word byte_distances(Word a, Word b, Word c) {
+  const Word bytes = each_part<T>(distance<T>, a, b);
+  return kAccumulates ? c + (bytes & 0xff) + (bytes >> 8 & 0xff) + (bytes >> 16 & 0xff) + (bytes >> 24) : bytes;
+}
+
+Handler vabsdiff4(Decoder& decoder) {
+  const bool is_unsigned = decoder.choice({"S8", "U8"}).value_or(0) == 1;
+  decoder.output();
+  decoder.inputs(3);
+  if (decoder.flag("ACC")) {
+    return is_unsigned ? each_lane<byte_distances<std::uint8_t, true>>()
+                       : each_lane<byte_distances<std::int8_t, true>>();
+  }
+  return is_unsigned ? each_lane<byte_distances<std::uint8_t, false>>()
+                     : each_lane<byte_distances<std::int8_t, false>>();
+}
+
+struct Dot {
+  Word a_sign = 0;  // an element's sign bit, or 0 if it is unsigned
+  Word b_sign = 0;
+  Word b_shift = 0;
+};
+
+template <int kTerms>
+Word dot(Word a, Word b, Word c, Dot details) {
+  constexpr int kBits = 32 / kTerms;
+  for (int term = 0; term < kTerms; ++term) {
+    const Word x = ((a >> kBits * term & ((1U << kBits) - 1)) ^ details.a_sign) - details.a_sign;
+    const Word y = ((b >> details.b_shift >> 8 * term & 0xff) ^ details.b_sign) - details.b_sign;
+    c += x * y;
+  }
+  return c;
+}
+
+Handler idp(Decoder& decoder) {
+  const bool four = decoder.required_choice({"2A", "4A"}) == 1;
+  Dot details;
+  if (!four) details.b_shift = 16 * decoder.required_choice({"LO", "HI"});
+  details.a_sign =
+      four ? 0x80 * decoder.required_choice({"U8", "S8"}) : 0x8000 * decoder.required_choice({"U16", "S16"});
+  details.b_sign = 0x80 * decoder.required_choice({"U8", "S8"});
+  decoder.details(details);
+  decoder.output();
+  decoder.inputs(3);
+  return four ? each_lane<dot<4>>() : each_lane<dot<2>>();
+}
+
+struct Clamp {
+  std::int32_t least = 0;
+  std::int32_t most = 0;
+  Word bits = 0;
+
+  Word operator()(std::int32_t value) const { return std::min(std::max(value, least), most) & ((1U << bits) - 1); }
+};
+
+Clamp decode_clamp(Decoder& decoder) {
+  const int type = decoder.required_choice({"U2", "S2", "U4", "S4", "U8", "S8", "U16", "S16"});
+  const Word bits = 2U << type / 2;
+  const std::int32_t least = type % 2 == 1 ? -(1 << (bits - 1)) : 0;
+  decoder.accept({"S32", "SAT"});
+  return {decoder.choice({"RELU", "SATRELU"}) ? 0 : least, least + (1 << bits) - 1, bits};
+}
+
+Word narrow(std::int32_t a, Clamp clamp) { return std::min(std::max(a, clamp.least), clamp.most); }
+
+Handler i2i(Decoder& decoder) {
+  decoder.details(decode_clamp(decoder));
+  decoder.output();
+  decoder.input();
+  return each_lane<narrow>();
+}
+
+Word narrow_and_pack(std::int32_t a, std::int32_t b, Word rest, Clamp clamp) {
+  return (rest << clamp.bits | clamp(a)) << clamp.bits | clamp(b);
+}
+
+Handler i2ip(Decoder& decoder) {
+  decoder.details(decode_clamp(decoder));
+  decoder.output();
+  decoder.inputs(3);
+  return each_lane<narrow_and_pack>();
+}
+
+constexpr std::array kOpcodes{
+    Opcode{"I2I", i2i},
+    Opcode{"I2IP", i2ip},
+    Opcode{"IDP", idp},
+    Opcode{"IMNMX", min_max<MinMax, 2>},
+    Opcode{"VABSDIFF", vabsdiff},
+    Opcode{"VABSDIFF4", vabsdiff4},
+    Opcode{"VIADD", viadd},
+    Opcode{"VIADDMNMX", min_max<AddMinMax, 3>},
+    Opcode{"VIMNMX", min_max<MinMax, 2>},
+    Opcode{"VIMNMX3", min_max<MinMax3, 3>},
+};
+
+}  // namespace
+
+Family video_opcodes() { return kOpcodes; }
+
+}  // namespace smsim::exec

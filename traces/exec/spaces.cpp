@@ -1,0 +1,120 @@
+#include "traces/exec/spaces.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "traces/exec/op.h"
+#include "traces/exec/vector.h"
+#include "traces/support/error.h"
+
+namespace smsim::exec {
+namespace {
+
+constexpr std::size_t kWorkspaceBytes = 256;
+
+std::uint32_t used_shared_bytes(const Kernel& kernel) {
+  return kReservedSharedBytes + kernel.static_shared + kernel.dynamic_shared;
+}
+
+// The words below the parameters, as an H100's driver writes them.
+void write_driver_words(std::byte* bank, const Launch& launch, const ExecutorOptions& options) {
+  const auto put = [bank](std::size_t offset, const auto& value) { std::memcpy(bank + offset, &value, sizeof value); };
+  const Kernel& kernel = launch.kernel;
+  const Dim3 cluster = kernel.cluster.value_or(Dim3{});
+  const auto inverse = [](std::uint32_t size) { return 1.0F / static_cast<float>(size); };
+  put(0x0, kernel.block);
+  put(0xc, kernel.grid);
+  put(0x18, kSharedWindow);
+  put(0x20, kLocalWindow);
+  put(0x28, kStackTop);
+  put(0x2c, kernel.dynamic_shared);
+  put(0x30, std::uint64_t{1});  // %gridid
+  put(0x44, std::array{high_word(ConstantBanks::kWorkspace), low_word(ConstantBanks::kWorkspace)});
+  put(0x68, Word{0x120});  // %reserved_smem_offset_end
+  put(0xc0, kConstantWindow);
+  put(0xd0, kConstantWindow + 3 * std::uint64_t{kConstantBankBytes});
+  put(0x10c, options.sm_count);
+  put(0x110, Word{kernel.cooperative});
+  put(0x114, kReservedSharedBytes);
+  put(0x13c, used_shared_bytes(kernel));
+  put(0x140, Word{kernel.cluster.has_value()});
+  put(0x144, cluster);
+  put(0x150, std::array{inverse(cluster.x), inverse(cluster.y), inverse(cluster.z)});
+  put(0x15c, Dim3{kernel.grid.x / cluster.x, kernel.grid.y / cluster.y, kernel.grid.z / cluster.z});
+  put(0x170, kSharedWindow);
+  put(0x188, static_cast<Word>(cluster.count()));
+  put(0x198, kConstantWindow + launch.parameter_offset);
+  put(0x1a0, kConstantWindow + launch.parameter_offset + launch.parameters.size());
+}
+
+}  // namespace
+
+std::uint32_t shared_bytes(const Kernel& kernel) { return (used_shared_bytes(kernel) + 127) & ~127U; }
+
+ConstantBanks::ConstantBanks(const Launch& launch, const ExecutorOptions& options)
+    : bytes_(std::size_t{kCount} * kConstantBankBytes) {
+  const auto fill = [this](int bank, std::size_t offset, const std::vector<std::byte>& contents) {
+    if (bank < 0 || bank >= kCount || offset + contents.size() > kConstantBankBytes) {
+      throw InputError(fmt::format("a GPU has no constant bank {} of {} bytes", bank, offset + contents.size()));
+    }
+    std::ranges::copy(contents, bytes_.data() + std::size_t{kConstantBankBytes} * bank + offset);
+  };
+  for (const auto& [bank, contents] : launch.constant_banks) fill(bank, 0, contents);
+  write_driver_words(bytes_.data(), launch, options);
+  fill(0, launch.parameter_offset, launch.parameters);
+}
+
+std::uint64_t ConstantBanks::read(std::uint64_t address, int size) const {
+  std::uint64_t value = 0;
+  if (address <= bytes_.size() - size) std::memcpy(&value, bytes_.data() + address, size);
+  return value;
+}
+
+GlobalMemory::GlobalMemory(Launch& launch, ConstantBanks& constants) {
+  for (Allocation& allocation : launch.allocations) insert({allocation.address, allocation.bytes, allocation.name});
+  insert({kConstantWindow, constants.bytes(), "constant memory", false});
+  add(ConstantBanks::kWorkspace, kWorkspaceBytes, "the grid barrier");
+}
+
+void GlobalMemory::add(std::uint64_t address, std::size_t size, std::string_view name) {
+  insert({address, owned_.emplace_back(size), name});
+}
+
+void GlobalMemory::insert(const Region& region) {
+  regions_.insert(std::ranges::upper_bound(regions_, region.address, {}, &Region::address), region);
+}
+
+const GlobalMemory::Region& GlobalMemory::near(std::uint64_t address) const {
+  const auto above = std::ranges::upper_bound(regions_, address, {}, &Region::address);
+  return above == regions_.begin() ? *above : *std::prev(above);
+}
+
+std::byte* GlobalMemory::at(std::uint64_t address, std::uint64_t size, bool writing) const {
+  const Region& region = near(address);
+  if (region.holds(address, size) && (region.writable || !writing)) {
+    return region.bytes.data() + (address - region.address);
+  }
+  const std::string access =
+      fmt::format("{} of {} bytes at global address {:#x}", writing ? "write" : "read", size, address);
+  if (region.holds(address, size)) throw Fault(fmt::format("{}, which is in {}", access, region.name));
+  constexpr std::uint64_t kNear = 1 << 30;
+  const auto offset = static_cast<std::int64_t>(address - region.address);
+  if (address - region.address + kNear > region.bytes.size() + 2 * kNear) {
+    throw Fault(fmt::format("out-of-bounds {}, which is near no buffer", access));
+  }
+  throw Fault(
+      fmt::format("out-of-bounds {}: byte {} of `{}`, which has {}", access, offset, region.name, region.bytes.size()));
+}
+
+std::size_t Stack::reach(std::uint32_t lowest) {
+  const std::size_t before = bytes_.size();
+  const std::size_t needed = offset(lowest / kChunk * kChunk, kLanes);
+  if (needed <= before) return 0;
+  bytes_.reserve(needed + needed / 4);
+  bytes_.resize(bytes_.capacity());
+  return bytes_.size() - before;
+}
+
+}  // namespace smsim::exec
