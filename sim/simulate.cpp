@@ -102,7 +102,7 @@ RunOptions run_options(const Job& job, const Kernel& kernel) {
 }
 
 KernelResult execute_and_time(const Job& job, Launch& launch, const ExecutorOptions& options, const GpuConfig& gpu,
-                              ClockLog& clocks) {
+                              ClockLog* clocks) {
   Executor executor(launch, options);
   FrameSource source = [&] { return executor.next_frame(); };
   std::optional<ReadAhead> ahead;
@@ -112,26 +112,52 @@ KernelResult execute_and_time(const Job& job, Launch& launch, const ExecutorOpti
   }
   LiveTrace trace(launch.kernel, options.resident_blocks, source);
   RunOptions run = run_options(job, launch.kernel);
-  if (job.dump_buffers) run.clocks = &clocks;
+  run.clocks = clocks;
   KernelResult result = Gpu(gpu).run(trace, run);
   while (source()) {
   }
   return result;
 }
 
-// The first execution could not know what the clock would read, so its values are made again.
-void execute_with_clocks(const Job& job, Launch& launch, ExecutorOptions options, const ClockLog& clocks) {
+// Whether the user sees values that may depend on the clock.
+bool shows_clock(const Job& job, const Launch& launch) {
+  const auto is_printf = [](const auto& call) { return call.second == "vprintf"; };
+  const auto is_clock = [](const sass::Operand& operand) {
+    return operand.name.starts_with("SR_CLOCK") || operand.name.starts_with("SR_GLOBALTIMER");
+  };
+  const auto reads_clock = [&](const sass::Instruction& each) { return std::ranges::any_of(each.operands, is_clock); };
+  return (job.dump_buffers || std::ranges::any_of(launch.external_calls, is_printf)) &&
+         std::ranges::any_of(launch.kernel.program.code, reads_clock);
+}
+
+void execute_again(const Job& job, Launch& launch, const ExecutorOptions& options) {
   launch = {};  // so that two copies of its memory never exist
   launch = load_launch(job.input);
-  options.clocks = &clocks;
   Executor executor(launch, options);
   while (executor.next_frame()) {
   }
   if (const auto departure = executor.departure()) {
     warn(fmt::format(
-        "the kernel's path depends on the clock, so its cycles and its buffers come from different paths: {}",
+        "the kernel's path depends on the clock, so its cycles and its values come from different paths: {}",
         *departure));
   }
+}
+
+// The first execution cannot know what the clock will read, so it stays silent and a second one makes the values.
+KernelResult time_then_execute(const Job& job, Launch& launch, ExecutorOptions options, const GpuConfig& gpu) {
+  ExecutorOptions silent = options;
+  silent.printed = nullptr;
+  ClockLog clocks;
+  KernelResult result;
+  try {
+    result = execute_and_time(job, launch, silent, gpu, &clocks);
+  } catch (const KernelFault&) {
+    execute_again(job, launch, options);  // for what it printed on the way
+    throw;
+  }
+  options.clocks = &clocks;
+  execute_again(job, launch, options);
+  return result;
 }
 
 void run_launch(const Job& job, Results& results) {
@@ -140,9 +166,9 @@ void run_launch(const Job& job, Results& results) {
   results.gpu = load_gpu(gpu_for(job, launch.kernel), job.settings);
   const ExecutorOptions options = executor_options(job, launch.kernel);
   if (job.dump_buffers) make_folder(*job.dump_buffers);
-  ClockLog clocks;
-  results.kernels.push_back({0, execute_and_time(job, launch, options, results.gpu, clocks)});
-  if (!clocks.reads.empty()) execute_with_clocks(job, launch, options, clocks);
+  results.kernels.push_back({0, shows_clock(job, launch)
+                                    ? time_then_execute(job, launch, options, results.gpu)
+                                    : execute_and_time(job, launch, options, results.gpu, nullptr)});
   if (job.dump_buffers) dump_buffers(launch, *job.dump_buffers);
 }
 

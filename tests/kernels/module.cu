@@ -48,3 +48,8 @@ extern "C" __global__ void stopwatch(long long* out) {
   const long long loaded = *static_cast<volatile long long*>(out + 1);
   if (loaded == 0) out[0] = clock64() - start;
 }
+
+extern "C" __global__ void talking_stopwatch(volatile int* zero) {
+  const long long start = clock64();
+  if (*zero == 0) printf("%lld\n", clock64() - start);
+}
