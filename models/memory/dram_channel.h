@@ -20,6 +20,7 @@ struct DramConfig {
   double efficiency = 0;
   double latency_ns = 0;
   int banks = 0;
+  double bank_sector_clocks = 0;
   double row_cycle_ns = 0;
   double activate_interval_ns = 0;
   double refresh_interval_ns = 0;
@@ -57,14 +58,14 @@ class DramChannel {
 
  private:
   struct Bank {
-    Tick opened_at = 0;
-    Tick closes_at = 0;
+    Tick free_at = 0;  // for the open row's next transfer
     Tick refresh_at = 0;
     std::uint32_t row = 0;
   };
 
-  // Returns when the row is open.
-  Tick open(Tick now, std::uint32_t row, Tick transfer);
+  // Returns when the transfer starts.
+  Tick use_bank(Tick now, std::uint32_t row, int sectors);
+  Tick open_row(Tick now, Tick closed_at, Bank& bank);
 
   std::vector<Bank> banks_;
   Link bus_;
@@ -72,6 +73,7 @@ class DramChannel {
   Tick gathered_ = 0;   // bus time of the writes that wait for their batch
   Tick turned_at_ = 0;  // the bus's busy time after the last batch; unchanged if no read has come since
   Tick sector_;
+  Tick bank_sector_;
   Tick latency_;
   Tick row_cycle_;
   Tick activate_interval_;

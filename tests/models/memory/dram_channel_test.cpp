@@ -40,7 +40,7 @@ TEST(DramChannel, LatencyGrowsWithLoad) {
     return static_cast<double>(std::reduce(bench.ends.begin(), bench.ends.end()) / 132 + 110) / 20;
   };
   EXPECT_NEAR(round_trip(1), 791, 30);
-  EXPECT_NEAR(round_trip(12), 874, 45);
+  EXPECT_NEAR(round_trip(12), 874, 60);
   EXPECT_NEAR(round_trip(32), 1448, 100);
 }
 

@@ -22,8 +22,8 @@ def launch_file(row: traffic.Row) -> str:
     buffers = "".join(f'\n[[buffer]]\nname = "{name}"\ntype = "u8"\ncount = {size}\n'
                       for name, size in (("in", row.reach()), ("out", row.reach() if "copy" in row.kernel else 1)))
     return (f'cubin = "{CUBIN.name}"\nkernel = "{row.kernel}"\ngrid = [{row.blocks}]\nblock = [{row.warps * 32}]\n'
-            f'args = [{{ buffer = "in" }}, {{ buffer = "out" }}, {{ hex = "{packed}" }}, {{ u64 = 0 }}, {{ u64 = 0 }}]\n'
-            + buffers)
+            f'args = [{{ buffer = "in" }}, {{ buffer = "out" }}, {{ hex = "{packed}" }}, '
+            f"{{ u64 = 0 }}, {{ u64 = 0 }}]\n{buffers}")
 
 
 def main() -> None:

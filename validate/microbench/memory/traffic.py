@@ -90,7 +90,8 @@ def hot_spots(every: list[int]) -> Iterator[Row]:
 
 
 def dram_rates(every: list[int]) -> Iterator[Row]:
-    shapes = [wide("read", "read16x4"), wide("write", "write16"), wide("copy", "copy16x4"), wide("update", "update16x4")]
+    shapes = [wide("read", "read16x4"), wide("write", "write16"), wide("copy", "copy16x4"),
+              wide("update", "update16x4")]
     for piece in (32, 64, 128, 512):
         shapes += [scattered(f"{op}_pieces{piece}", kernel, piece, 16)
                    for op, kernel in (("read", "read16x4"), ("write", "write16"))]
