@@ -1,0 +1,74 @@
+// A warp's six dependence counters. They are kept as the times at which they reach zero, so a release costs no event.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "models/support/cycle.h"
+#include "traces/sass/instruction.h"
+#include "traces/support/lanes.h"
+
+namespace smsim {
+
+class DependenceCounters {
+ public:
+  // `watched` are the counters that some instruction waits on for a value other than zero.
+  void reset(std::uint8_t watched) {
+    unresolved_ = {};
+    zero_at_ = {};
+    long_latency_ = 0;
+    watched_ = watched;
+    releases_.clear();
+  }
+
+  void hold(std::uint8_t counter, bool long_latency) {
+    if (counter >= sass::kDependenceCounters) return;
+    ++unresolved_[counter];
+    long_latency_ = (long_latency_ & ~(1U << counter)) | static_cast<unsigned>(long_latency) << counter;
+  }
+
+  void release(std::uint8_t counter, Cycle time, Cycle now) {
+    if (counter >= sass::kDependenceCounters) return;
+    --unresolved_[counter];
+    zero_at_[counter] = std::max(zero_at_[counter], time);
+    if ((watched_ >> counter & 1) == 0) return;
+    std::erase_if(releases_, [now](const Release& release) { return release.time <= now; });
+    releases_.insert(std::ranges::upper_bound(releases_, time, std::greater{}, &Release::time), {time, counter});
+  }
+
+  // kNever while a holder's end is unknown.
+  Cycle zero_at(unsigned mask) const {
+    Cycle time = 0;
+    for_each_bit(mask, [&](int counter) { time = std::max(time, unresolved_[counter] != 0 ? kNever : zero_at_[counter]); });
+    return time;
+  }
+
+  Cycle at_most_at(std::uint8_t counter, int limit) const {
+    if (limit == 0) return zero_at(1U << counter);
+    int holders = unresolved_[counter];
+    if (holders > limit) return kNever;
+    for (const Release& release : releases_) {
+      if (release.counter == counter && ++holders > limit) return release.time;
+    }
+    return 0;
+  }
+
+  // The counters last taken by a global or local access.
+  unsigned long_latency() const { return long_latency_; }
+
+ private:
+  struct Release {
+    Cycle time;
+    std::uint8_t counter;
+  };
+
+  std::array<Cycle, sass::kDependenceCounters> zero_at_{};
+  std::array<std::uint16_t, sass::kDependenceCounters> unresolved_{};
+  std::uint8_t long_latency_ = 0;
+  std::uint8_t watched_ = 0;
+  std::vector<Release> releases_;  // latest first
+};
+
+}  // namespace smsim

@@ -1,0 +1,96 @@
+#include "models/core/gpc_cache.h"
+
+namespace smsim {
+namespace {
+
+// Where code and constants lie in memory: away from every buffer.
+constexpr std::uint64_t kFirstMemoryLine = 0x7d00'0000'0000 / kLineBytes;
+// The driver's words and the largest parameter block that needs no opting in.
+constexpr std::uint32_t kBankZeroBytes = 5 * 1024;
+
+}  // namespace
+
+std::uint32_t GpcLink::take_reply() {
+  const std::uint32_t address = replies_.front().address;
+  replies_.pop_front();
+  next_reply_ = replies_.empty() ? kNever : replies_.front().time;
+  return address;
+}
+
+GpcLink::Message GpcLink::take_request() {
+  const Message message = requests_.front();
+  requests_.pop_front();
+  horizon_ = requests_.empty() ? kNever : requests_.front().time + latency_;
+  return message;
+}
+
+void GpcLink::reply(const Message& message) {
+  replies_.push_back(message);
+  next_reply_ = replies_.front().time;
+}
+
+GpcCache::GpcCache(const GpcCacheConfig& config, MemoryPort& port, std::size_t code_bytes)
+    : config_(&config), port_(&port), tags_(config.tags) {
+  const std::size_t loaded = std::min(code_bytes, static_cast<std::size_t>(config.launch_prefetch_kib) * 1024);
+  for (std::uint32_t address = 0; address < loaded; address += kLineBytes) tags_.insert({address / kLineBytes});
+  for (std::uint32_t offset = 0; offset < kBankZeroBytes; offset += kLineBytes) {
+    tags_.insert({(kConstantBase + offset) / kLineBytes});
+  }
+}
+
+GpcLink* GpcCache::first_requester() const {
+  GpcLink* const first = *std::ranges::min_element(links_, {}, &GpcLink::horizon);
+  return first->requests_.empty() ? nullptr : first;
+}
+
+Cycle GpcCache::next_event() const {
+  const GpcLink* const link = first_requester();
+  return std::min(link == nullptr ? kNever : link->requests_.front().time,
+                  port_->replies.empty() ? kNever : port_->replies.front().time);
+}
+
+void GpcCache::advance(Cycle until) {
+  auto& replies = port_->replies;
+  auto reply = replies.begin();
+  while (true) {
+    GpcLink* const link = first_requester();
+    const Cycle asked = link == nullptr ? kNever : link->requests_.front().time;
+    if (reply != replies.end() && reply->time < until && reply->time <= asked) {
+      fill(*reply++);
+    } else if (link != nullptr && asked < until) {
+      serve(*link);
+    } else {
+      break;
+    }
+  }
+  replies.erase(replies.begin(), reply);
+}
+
+void GpcCache::serve(GpcLink& link) {
+  const auto [now, address] = link.take_request();
+  const std::uint32_t wanted = address / kLineBytes;
+  ++counters_.requests;
+  const LineCache::Line* const line = tags_.use(wanted);
+  if (line != nullptr && line->ready != kNever) return link.reply({now + config_->latency, address});
+  waiters_.push_back({&link, address});
+  if (line != nullptr) return;
+  ++counters_.misses;
+  const std::uint32_t count = address >= kConstantBase ? config_->constant_fetch_bytes / kLineBytes : 1;
+  const std::uint32_t first = wanted - wanted % count;
+  for (std::uint32_t each = first; each != first + count; ++each) {
+    if (each != wanted && tags_.peek(each) != nullptr) continue;
+    tags_.insert({.address = each, .ready = kNever});
+    port_->requests.push_back({.time = now, .line = kFirstMemoryLine + each, .token = each, .sectors = 0xf});
+  }
+}
+
+void GpcCache::fill(const MemoryReply& reply) {
+  tags_.fill(reply.token, reply.time);
+  std::erase_if(waiters_, [&](const Waiter& waiter) {
+    if (waiter.address / kLineBytes != reply.token) return false;
+    waiter.link->reply({reply.time + config_->latency, waiter.address});
+    return true;
+  });
+}
+
+}  // namespace smsim

@@ -1,0 +1,236 @@
+// The half of SubCore that carries an instruction out and readies its warp's next one.
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "models/core/sub_core.h"
+
+namespace smsim {
+namespace {
+
+int lane_count(LaneMask lanes) { return lanes == kAllLanes ? kLanes : std::popcount(lanes); }
+
+void hold(Warp& warp, Stall reason, Cycle until, Gate gate = Gate::kNone) {
+  warp.hold_reason = reason;
+  warp.hold_until = until;
+  warp.gate = gate;
+}
+
+}  // namespace
+
+void SubCore::issue(int slot, Cycle now) {
+  Warp& warp = warps_[slot];
+  const MicroOp& op = *warp.op;
+  const Step& step = warp.stream.step();
+  warp.issued_at = now;
+  if (op.constant != MicroOp::kNoConstant && op.port != Port::kAdu && !constant_is_cached(warp, now)) return;
+  warp.gate = Gate::kNone;
+
+  ++counters_.instructions;
+  counters_.active_threads += lane_count(step.active);
+  counters_.enabled_threads += lane_count(step.enabled);
+  ++tallies_[static_cast<int>(op.tally)];
+  charge(Stall::kSelected, 1);
+  scheduler_.issued(slot, op.control.yield);
+
+  warp.stall_count = op.control.stall;
+  warp.stall_end = now + op.stall;
+  warp.stall_reason = Stall::kMisc;
+  warp.slip = slip_;
+  const Cycle unfrozen = now - slip_;
+  // The last instruction's wait for the banks comes between this one's issue and its own reads.
+  Cycle at_banks = now;
+  if (freeze_at_ != kNever) {
+    at_banks += freeze_cycles_;
+    apply_freeze();
+  }
+  if (op.port < Port::kXu) {
+    if (op.port != Port::kNone) pipes_.accept(op.port, op.interval, unfrozen);
+    if (op.read_count != 0 && step.enabled != 0) {
+      freeze_cycles_ = registers_.read(op, slot, at_banks);
+      if (freeze_cycles_ != 0) freeze_at_ = at_banks + 2;
+    }
+    if (op.special) start_special(warp, now);
+  } else if (step.enabled != 0) {
+    registers_.read_late(op, at_banks);
+  }
+  if (op.reads_clock && kernel_->clocks != nullptr && step.enabled != 0) {
+    kernel_->clocks->reads[{warp.block->id, warp.index}].push_back({step.index, warp.instructions, static_cast<std::uint64_t>(now)});
+  }
+  if (op.action != Action::kNone) act(warp, slot, now);
+  ++warp.instructions;
+  advance(warp, slot, now);
+}
+
+// A constant operand is looked up when the warp is picked, so a miss wastes the cycle.
+bool SubCore::constant_is_cached(Warp& warp, Cycle now) {
+  const Step& step = warp.stream.step();
+  const auto address = step.accesses().empty() ? warp.op->constant : static_cast<std::uint32_t>(step.accesses()[0].base);
+  warp.missed_constant = constants_.line_of(address);
+  if (warp.gate == Gate::kConstant || constants_.hits(warp.missed_constant, now)) return true;
+  charge(Stall::kImcMiss, 1);
+  hold(warp, Stall::kImcMiss, kNever, Gate::kConstant);
+  warp.stall_count = 1;
+  warp.stall_end = now + 1;
+  warp.only_stalled = false;
+  warp.wakes_at = kNever;
+  return false;
+}
+
+void SubCore::start_special(Warp& warp, Cycle now) {
+  const MicroOp& op = *warp.op;
+  const PipesConfig& pipes = config_->pipes;
+  if (op.two_passes) {
+    warp.stall_end += pipes.second_pass + (op.fed && now <= warp.bypass_until ? pipes.bypass_penalty : 0);
+    warp.stall_reason = Stall::kDispatch;
+  }
+  if (op.feeds_two_passes) warp.bypass_until = now + pipes.bypass_distance;
+  if (op.port == Port::kFp64 && op.tally == Tally::kTensor) fp16_mma_cycles_ += op.interval;
+}
+
+Ticket SubCore::ticket_for(int slot, const MicroOp& op) const {
+  return {static_cast<std::uint8_t>(index_), static_cast<std::uint8_t>(slot), op.control.write_counter, op.control.read_counter};
+}
+
+void SubCore::act(Warp& warp, int slot, Cycle now) {
+  const MicroOp& op = *warp.op;
+  const Step& step = warp.stream.step();
+  const Ticket ticket = ticket_for(slot, op);
+  warp.counters.hold(ticket.read_counter, op.long_latency);
+  warp.counters.hold(ticket.write_counter, op.long_latency);
+  Cycle sources_read = now + 1;
+  Cycle done = now + std::max<Cycle>(op.latency, 1);
+  switch (op.action) {
+    case Action::kFence:
+      hold(warp, Stall::kMembar, kNever, Gate::kDrain);
+      [[fallthrough]];
+    case Action::kLsuRequest:
+      ++warp.queued;
+      if (step.note_count != 0) post_signals(warp, now);
+      return units_->lsu.accept(ticket, op.lsu, step, now);
+    case Action::kConstantLoad:
+      ++warp.queued;
+      if (step.enabled == 0) return units_->adu.request(ticket, op.latency, now);
+      return units_->adu.load_constant(ticket, op.constant, step.accesses().empty() ? nullptr : step.accesses().data(), op.latency, now);
+    case Action::kAduRequest:
+      ++warp.queued;
+      return units_->adu.request(ticket, op.latency, now);
+    case Action::kSpecialFunction: {
+      const SpecialFunctionUnit::Times times = xu_.accept(op.lsu.operands, now);
+      sources_read = times.sources_read;
+      done = times.done + op.latency;
+      break;
+    }
+    case Action::kBarrierSync:
+    case Action::kBarrierArrive:
+      barrier_slot_ = units_->adu.reserve(index_, 1, now);
+      sources_read = done = barrier_slot_ + config_->adu.read_latency;
+      reach_barrier(warp);
+      break;
+    case Action::kWaitCounter: {
+      warp.counter_wait = &op;
+      const bool global = (warp.counters.long_latency() & (1U << op.waited_counter | op.counter_set)) != 0;
+      if (step.enabled != 0) hold(warp, global ? Stall::kLongScoreboard : Stall::kShortScoreboard, kNever, Gate::kCounter);
+      break;
+    }
+    case Action::kDrain:
+      hold(warp, Stall::kMembar, kNever, Gate::kDrain);
+      break;
+    case Action::kSleep:
+      sleep(warp, now);
+      break;
+    default:
+      break;
+  }
+  warp.counters.release(ticket.read_counter, sources_read, now);
+  warp.counters.release(ticket.write_counter, done, now);
+}
+
+void SubCore::post_signals(const Warp& warp, Cycle now) {
+  for (const Note& note : warp.stream.step().notes()) {
+    if (note.kind == NoteKind::kGlobalSignal) {
+      for (const std::uint64_t address : note.words) units_->signals.push_back({now + kernel_->signal_latency, address});
+    } else if (note.kind == NoteKind::kSharedSignal) {
+      for (const std::uint64_t address : note.words) warp.block->signals.post({now + config_->lsu.shared_latency, address});
+      units_->shared_signalled = true;
+    }
+  }
+}
+
+// The warp wakes at the next tick of a timer whose period is the power of two above the request.
+void SubCore::sleep(Warp& warp, Cycle now) const {
+  const Note* const note = warp.stream.step().find(NoteKind::kSleep);
+  if (note == nullptr || note->words.empty()) return;
+  constexpr std::uint64_t kLongestNs = 1 << 20;
+  const std::uint64_t ns = std::max<std::uint64_t>(std::bit_ceil(std::min(note->words[0], kLongestNs)), config_->control.sleep_tick_ns);
+  const Cycle period = std::max<Cycle>(std::llround(static_cast<double>(ns) * kernel_->sm_mhz / 1000), 1);
+  hold(warp, Stall::kSleeping, ((now + warp.op->latency) / period + 1) * period);
+}
+
+void SubCore::reach_barrier(Warp& warp) const {
+  const Step& step = warp.stream.step();
+  const Note* const note = step.find(NoteKind::kBarrier);
+  if (note == nullptr || note->words.size() < 2) return;
+  warp.at_barrier |= step.enabled;
+  warp.barrier = static_cast<std::uint8_t>(note->words[0]);
+  warp.barrier_threads = static_cast<std::uint16_t>(note->words[1]);
+  warp.barrier_waits = warp.op->action == Action::kBarrierSync;
+}
+
+void SubCore::arrive_at_barrier(Warp& warp, int slot, Cycle time) {
+  const Ticket waiter = ticket_for(slot, MicroOp{});
+  warp.at_barrier = 0;
+  if (warp.barrier_waits) warp.barrier_until = kNever;
+  warp.block->barriers.arrive(warp.barrier, warp.barrier_threads, warp.barrier_waits ? &waiter : nullptr, time);
+}
+
+inline void SubCore::advance(Warp& warp, int slot, Cycle now) {
+  const MicroOp& op = *warp.op;
+  const Step& step = warp.stream.step();
+  const LaneMask lanes = step.active;
+  const bool more = warp.stream.advance();
+  // Lanes that reach a barrier apart wait there for the rest of their warp.
+  if (warp.at_barrier != 0 && (!more || (step.active & warp.at_barrier) != 0)) {
+    arrive_at_barrier(warp, slot, std::max(barrier_slot_, now));
+  }
+  if (!more) {
+    warp.block->barriers.warp_exited(now);
+    hold(warp, Stall::kDrain, kNever, Gate::kExit);
+    warp.only_stalled = false;
+    return update_wake_time(warp);
+  }
+  if (step.jumped || op.action == Action::kConverge) {
+    redirect(warp, op, step.active == lanes, now);
+  } else if (step.index % kInstructionsPerLine == 0) {
+    const int buffer = config_->fetch.buffer;
+    fetch(warp, std::max(now + 1 - buffer, warp.fetched_at + buffer), now);
+  }
+  prepare(warp, now);
+}
+
+void SubCore::redirect(Warp& warp, const MicroOp& from, bool same_lanes, Cycle now) {
+  const ControlConfig& control = config_->control;
+  int latency = from.action == Action::kConverge ? from.latency : control.converge_latency;
+  if (from.action == Action::kBranch) latency = same_lanes ? control.taken_latency : control.diverge_latency;
+  if (warp.gate == Gate::kNone && warp.hold_until <= now) hold(warp, Stall::kBranchResolving, now + latency - control.fetch_latency);
+  fetch(warp, now + latency, now);
+}
+
+void SubCore::fetch(Warp& warp, Cycle wanted, Cycle now) {
+  warp.line = warp.stream.step().index / kInstructionsPerLine;
+  warp.fetched_at = l0_.fetch(warp.line, wanted, now);
+}
+
+void SubCore::prepare(Warp& warp, Cycle now) {
+  const Step& step = warp.stream.step();
+  warp.op = &kernel_->program.ops[step.index];
+  if (step.note_count != 0 && (step.find(NoteKind::kGlobalWait) != nullptr || step.find(NoteKind::kSharedWait) != nullptr)) {
+    if (warp.gate != Gate::kNone) warp.hold_until = gate_opens(warp);
+    warp.earlier_hold = warp.hold_until < kNever ? warp.hold_until : now;
+    hold(warp, Stall::kLongScoreboard, kNever, Gate::kSignal);
+  }
+  update_wake_time(warp);
+  warp.only_stalled = warp.wakes_at == warp.stall_end && warp.gate != Gate::kSignal && warp.instructions != 0;
+}
+
+}  // namespace smsim

@@ -1,0 +1,135 @@
+#include "models/core/lowering.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "models/core/opcode_table.h"
+#include "traces/sass/register_use.h"
+#include "traces/support/error.h"
+
+namespace smsim {
+namespace {
+
+using sass::OperandKind;
+
+bool names(const sass::Instruction& instruction, std::initializer_list<std::string_view> prefixes) {
+  return std::ranges::any_of(instruction.operands, [&](const sass::Operand& operand) {
+    return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return operand.name.starts_with(prefix); });
+  });
+}
+
+void lower_reads(MicroOp& op, const sass::RegisterUse& use, const RegisterFileConfig& config) {
+  for (const sass::RegisterSpan& source : use.sources) {
+    op.lsu.operands += source.count;
+    op.lsu.has_data |= !source.address;
+    for (int offset = 0; offset < source.count && op.read_count < MicroOp::kMostReads; ++offset) {
+      RegisterRead& read = op.reads[op.read_count];
+      read.reg = static_cast<std::uint8_t>(source.first + offset);
+      read.bank = read.reg % config.banks;
+      read.position = source.position;
+      read.keep = source.reuse && config.reuse;
+      read.repeated = std::any_of(op.reads.data(), &read, [&](RegisterRead other) { return other.reg == read.reg; });
+      ++op.read_count;
+    }
+  }
+}
+
+void lower_special_register(MicroOp& op, const sass::Instruction& instruction, const SmConfig& config) {
+  if (names(instruction, {"SR_CLOCK", "SR_GLOBALTIMER"})) {
+    op.reads_clock = true;
+    if (op.port == Port::kAlu) op.interval = static_cast<std::uint8_t>(config.pipes.clock_interval);
+  } else if (instruction.opcode == "S2R" && names(instruction, {"SR_TID", "SR_LANEID", "SR_EQ", "SR_L", "SR_G"})) {
+    // What differs from lane to lane comes through the LSU.
+    op.port = Port::kLsuShared;
+    op.action = Action::kLsuRequest;
+    op.tally = Tally::kLsu;
+    op.lsu = {.kind = LsuKind::kExchange, .passes = 2};
+  }
+}
+
+void lower_counter_wait(MicroOp& op, const sass::Instruction& instruction) {
+  for (const sass::Operand& operand : instruction.operands) {
+    if (operand.kind == OperandKind::kCounter && operand.reg < sass::kDependenceCounters) op.waited_counter = operand.reg;
+    if (operand.kind == OperandKind::kInteger) op.counter_limit = static_cast<std::uint8_t>(operand.value);
+    if (operand.kind == OperandKind::kCounterSet) op.counter_set = operand.value & ((1 << sass::kDependenceCounters) - 1);
+  }
+}
+
+void lower_control_bits(MicroOp& op, const sass::Control& control, const ControlConfig& config) {
+  op.control = control;
+  op.control.stall = std::max<std::uint8_t>(control.stall, 1);
+  op.stall = op.control.stall;
+  if (control.yield) op.stall = control.stall == 0 ? config.drain_stall : std::max<int>(control.stall, 2);
+}
+
+MicroOp lower_one(const sass::Instruction& instruction, const sass::RegisterUse& use, MicroOp op, const SmConfig& config) {
+  lower_control_bits(op, instruction.control, config.control);
+  lower_special_register(op, instruction, config);
+  lower_reads(op, use, config.register_file);
+  op.lsu.bypass = instruction.has("BYPASS") || instruction.has("MMIO") ||
+                  (instruction.has("STRONG") && (instruction.has("GPU") || instruction.has("SYS")));
+  op.lsu.system_scope = instruction.has("SYS");
+  if (op.action == Action::kWaitCounter) lower_counter_wait(op, instruction);
+  if (const sass::MatrixShape shape = sass::matrix_shape(instruction); shape.m != 0) {
+    op.interval = static_cast<std::uint8_t>(std::min(config.mma.interval(shape), 255));
+    op.latency = static_cast<std::uint16_t>(op.interval + config.mma.fp64_latency);
+  }
+  if (op.port == Port::kAdu && op.read_count != 0) op.latency += config.adu.operand_latency;
+  for (const sass::Operand& operand : instruction.operands) {
+    if (operand.kind == OperandKind::kConstant) op.constant = operand.bank << 16 | (operand.value & 0xffff);
+  }
+  const bool counted = op.control.write_counter != sass::kNoCounter || op.control.read_counter != sass::kNoCounter;
+  if (counted && op.action == Action::kNone) op.action = Action::kDelayedResult;
+  op.special = op.two_passes || (op.port == Port::kFp64 && op.tally == Tally::kTensor);
+  op.long_latency = op.port == Port::kLsuGlobal;
+  op.waits_for_barrier = op.port >= Port::kAdu || op.port == Port::kCbu || op.action == Action::kBranch || op.reads_clock;
+  return op;
+}
+
+// Marks the instructions whose result a wide multiply may find still on the bypass.
+void mark_feeders(std::vector<MicroOp>& ops, const std::vector<sass::RegisterUse>& uses, int distance) {
+  for (std::size_t consumer = 0; consumer < ops.size(); ++consumer) {
+    if (!ops[consumer].two_passes) continue;
+    int cycles = 0;
+    for (std::size_t producer = consumer; producer-- > 0 && (cycles += ops[producer].stall) <= distance;) {
+      for (const sass::RegisterSpan& result : uses[producer].results) {
+        const auto read = [&](const sass::RegisterSpan& source) { return source.overlaps(result); };
+        if (ops[producer].port < Port::kXu && std::ranges::any_of(uses[consumer].sources, read)) {
+          ops[producer].special = ops[producer].feeds_two_passes = true;
+          ops[consumer].fed = true;
+        }
+      }
+    }
+  }
+}
+
+}  // namespace
+
+MicroProgram lower(const sass::Program& program, const SmConfig& config) {
+  const OpcodeTable table(config);
+  MicroProgram lowered;
+  std::vector<sass::RegisterUse> uses;
+  std::map<std::string, std::string> unknown;
+  for (std::uint32_t index = 0; index < program.code.size(); ++index) {
+    const sass::Instruction& instruction = program.code[index];
+    const MicroOp* const base = table.find(instruction);
+    if (base == nullptr) {
+      unknown.try_emplace(instruction.opcode, program.describe(index));
+      continue;
+    }
+    uses.push_back(sass::register_use(instruction));
+    const MicroOp& op = lowered.ops.emplace_back(lower_one(instruction, uses.back(), *base, config));
+    if (op.counter_limit != 0) lowered.watched_counters |= 1U << op.waited_counter;
+  }
+  if (!unknown.empty()) {
+    std::string message = fmt::format("kernel {}: this GPU's model has no unit for", program.name);
+    for (const auto& [opcode, first] : unknown) message += fmt::format("\n  {}, first at {}", opcode, first);
+    throw InputError(message);
+  }
+  mark_feeders(lowered.ops, uses, config.pipes.bypass_distance);
+  return lowered;
+}
+
+}  // namespace smsim

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "models/core/micro_op.h"
+#include "models/core/sm_config.h"
+#include "traces/sass/program.h"
+
+namespace smsim {
+
+struct MicroProgram {
+  std::vector<MicroOp> ops;
+  std::uint8_t watched_counters = 0;  // some DEPBAR waits for these to reach a value other than zero
+};
+
+// Throws InputError, naming every opcode for which the configuration has no unit.
+MicroProgram lower(const sass::Program& program, const SmConfig& config);
+
+}  // namespace smsim

@@ -1,0 +1,89 @@
+// A static instruction as the timing model sees it.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "models/lsu/lsu_instruction.h"
+#include "traces/sass/instruction.h"
+
+namespace smsim {
+
+// What must have room for an instruction to issue.
+enum class Port : std::uint8_t {
+  kNone,
+  kAlu,
+  kFma,  // either half
+  kFmaHeavy,
+  kFp16,  // both halves
+  kFp64,
+  kTensor,
+  kUniform,
+  kCbu,
+  kXu,  // this and the rest are queues
+  kAdu,
+  kLsuShared,
+  kLsuGlobal,  // the same queue; a full one counts as another stall
+};
+inline constexpr int kPorts = static_cast<int>(Port::kLsuGlobal) + 1;
+
+// What an instruction does to the machine beyond taking its port.
+enum class Action : std::uint8_t {
+  kNone,
+  kDelayedResult,  // a counter is held for `latency` cycles
+  kBranch,
+  kConverge,  // the convergence unit picks the lanes that go on
+  kWaitCounter,
+  kSleep,
+  kDrain,  // waits for the warp's instructions in the LSU
+  kFence,  // goes through the LSU, and the warp waits for it
+  kSpecialFunction,
+  kAduRequest,
+  kConstantLoad,
+  kBarrierSync,
+  kBarrierArrive,
+  kLsuRequest,
+};
+
+// Nsight Compute's sm__inst_executed_pipe_* counters. The two FMA halves are counted by the pipes.
+enum class Tally : std::uint8_t { kNone, kAdu, kAlu, kCbu, kFma, kFp16, kFp64, kLsu, kTensor, kTex, kTma, kUniform, kXu };
+inline constexpr std::array kTallyNames{"",    "adu",    "alu", "cbu", "fma",     "fp16", "fp64",
+                                        "lsu", "tensor", "tex", "tma", "uniform", "xu"};
+
+struct RegisterRead {
+  std::uint8_t reg = 0;
+  std::uint8_t bank : 3 = 0;
+  std::uint8_t position : 2 = 0;
+  bool keep : 1 = false;      // the reuse flag
+  bool repeated : 1 = false;  // an earlier operand names the same register
+};
+
+struct alignas(64) MicroOp {
+  static constexpr int kMostReads = 14;
+  static constexpr std::uint32_t kNoConstant = ~0U;
+
+  sass::Control control;
+  Port port = Port::kNone;
+  Action action = Action::kNone;
+  Tally tally = Tally::kNone;
+  std::uint8_t stall = 1;     // cycles to the warp's next issue, with the yield flag's share
+  std::uint8_t interval = 1;  // cycles for which it holds its pipe
+  std::uint8_t read_count = 0;
+  std::uint16_t latency = 0;
+  std::uint8_t counter_limit = 0;  // DEPBAR: how many may still hold `waited_counter`
+  std::uint8_t waited_counter = sass::kNoCounter;
+  std::uint8_t counter_set = 0;  // DEPBAR: further counters that must be zero
+  bool special : 1 = false;  // one of the next two holds, or it is HFMA2.MMA
+  bool two_passes : 1 = false;
+  bool feeds_two_passes : 1 = false;  // such an instruction soon reads its result
+  bool fed : 1 = false;               // it is that instruction
+  bool reads_clock : 1 = false;
+  bool waits_for_barrier : 1 = false;
+  bool long_latency : 1 = false;  // its counters stall a warp as long_scoreboard
+  LsuInstruction lsu;
+  std::uint32_t constant = kNoConstant;  // bank << 16 | offset of its constant operand
+  std::array<RegisterRead, kMostReads> reads;
+};
+static_assert(sizeof(MicroOp) == 64);
+
+}  // namespace smsim

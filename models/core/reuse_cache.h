@@ -1,0 +1,29 @@
+// The operand reuse cache: one register for each bank and source position, filled where the compiler flags it
+// (Huerta et al., MICRO 2025; the reuse_* probes).
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "models/core/micro_op.h"
+
+namespace smsim {
+
+class ReuseCache {
+ public:
+  static constexpr int kMostBanks = 8;
+
+  // Any read of a slot empties it, hit or miss, unless that read is flagged too.
+  bool read(int warp, RegisterRead operand) {
+    std::uint16_t& slot = slots_[operand.position * kMostBanks + operand.bank];
+    const auto tag = static_cast<std::uint16_t>((warp + 1) << 8 | operand.reg);
+    const bool hit = slot == tag;
+    slot = operand.keep ? tag : 0;
+    return hit;
+  }
+
+ private:
+  std::array<std::uint16_t, std::size_t{3} * kMostBanks> slots_{};
+};
+
+}  // namespace smsim

@@ -1,0 +1,134 @@
+#include "models/core/sm.h"
+
+#include <algorithm>
+
+namespace smsim {
+
+Sm::Sm(const KernelContext& kernel, int index, MemoryPort& port) : kernel_(&kernel), index_(index), units_(kernel, index, port) {
+  sub_cores_.reserve(kernel.config->sub_cores);
+  for (int each = 0; each < kernel.config->sub_cores; ++each) sub_cores_.emplace_back(kernel, units_, each);
+}
+
+void Sm::send(std::uint64_t block, Cycle time) {
+  const BlockStartConfig& start = kernel_->config->start;
+  arrivals_.push_back({std::max(time, start_free_at_), block});
+  const int warps = kernel_->trace->kernel().warps_per_block();
+  start_free_at_ = arrivals_.back().time + std::max(start.block_interval, start.warp_latency + start.warp_interval * warps);
+  next_start_ = arrivals_.front().time;
+}
+
+void Sm::signals_arrived() {
+  for (SubCore& sub_core : sub_cores_) sub_core.signals_arrived(now_);
+}
+
+inline Cycle Sm::next_rare_event() const {
+  return std::min({next_start_, units_.link.next_reply(), units_.instructions.next_prefetch()});
+}
+
+Cycle Sm::next_event() {
+  units_.lsu.notice_replies();
+  Cycle time = std::min(next_rare_event(), units_.lsu.next_event());
+  for (const SubCore& sub_core : sub_cores_) time = std::min(time, sub_core.next_event());
+  return std::max(time, now_);
+}
+
+Cycle Sm::run(Cycle until) {
+  const bool every_cycle = kernel_->tick_every_cycle;
+  const auto count = static_cast<int>(sub_cores_.size());
+  for (Cycle now = every_cycle ? now_ : next_event(); now < std::min(until, units_.link.horizon());) {
+    if (next_rare_event() <= now) step_rare(now);
+    if (units_.lsu.next_event() <= now || every_cycle) units_.lsu.step(now);
+    if (!units_.completions.empty()) deliver(now, 0);
+    for (int each = 0; each < count; ++each) {
+      if (sub_cores_[each].next_event() > now && !every_cycle) continue;
+      sub_cores_[each].step(now);
+      if (!units_.completions.empty() || units_.shared_signalled) deliver(now, each + 1);
+    }
+    Cycle next = std::min(next_rare_event(), units_.lsu.next_event());
+    for (const SubCore& sub_core : sub_cores_) next = std::min(next, sub_core.next_event());
+    now = every_cycle ? now + 1 : std::max(next, now + 1);
+  }
+  now_ = std::max(now_, std::min(until, units_.link.horizon()));
+  return std::min(now_, until);
+}
+
+void Sm::step_rare(Cycle now) {
+  while (units_.link.next_reply() <= now) {
+    const std::uint32_t address = units_.link.take_reply();
+    if (address < kConstantBase) {
+      units_.instructions.fill(address / kLineBytes, now);
+      for (SubCore& sub_core : sub_cores_) sub_core.instructions_arrived(address / kLineBytes, now);
+    } else {
+      units_.adu.fill(address - kConstantBase, now);
+      for (SubCore& sub_core : sub_cores_) sub_core.constants_arrived(address - kConstantBase, now);
+    }
+  }
+  if (units_.instructions.next_prefetch() <= now) units_.instructions.prefetch(now);
+  if (next_start_ <= now) start_block(now);
+}
+
+void Sm::start_block(Cycle now) {
+  if (unused_blocks_.size() == blocks_.size()) active_since_ = now;
+  if (unused_blocks_.empty()) unused_blocks_.push_back(&blocks_.emplace_back(kernel_->config->barrier, units_.completions));
+  ResidentBlock& block = *unused_blocks_.back();
+  unused_blocks_.pop_back();
+  block.id = arrivals_.front().block;
+  arrivals_.pop_front();
+  next_start_ = arrivals_.empty() ? kNever : arrivals_.front().time;
+
+  const int warps = kernel_->trace->kernel().warps_per_block();
+  const auto count = static_cast<int>(sub_cores_.size());
+  block.warps_left = warps;
+  block.pieces.open(*kernel_->trace, block.id);
+  block.barriers.reset(warps);
+  block.signals.clear();
+  for (int warp = 0; warp < warps; ++warp) {
+    while (!sub_cores_[next_sub_core_ % count].has_room()) ++next_sub_core_;
+    sub_cores_[next_sub_core_++ % count].admit(block, warp, now + Cycle{warp} * kernel_->config->start.warp_interval, now);
+  }
+  // The hardware does not put every block's first warp on the same sub-core.
+  next_sub_core_ = (next_sub_core_ + static_cast<int>(warps % count == 0)) % count;
+}
+
+// The first `stepped` sub-cores are already through cycle `now`.
+void Sm::deliver(Cycle now, int stepped) {
+  for (const Completion& completion : units_.completions) {
+    SubCore& sub_core = sub_cores_[completion.ticket.sub_core];
+    if (completion.kind == Completion::Kind::kRetired) {
+      warp_retired(sub_core.block_of(completion.ticket.warp), now);
+    } else {
+      sub_core.complete(completion, now + static_cast<int>(completion.ticket.sub_core < stepped));
+    }
+  }
+  units_.completions.clear();
+  if (std::exchange(units_.shared_signalled, false)) {
+    for (int each = 0; each < static_cast<int>(sub_cores_.size()); ++each) {
+      sub_cores_[each].signals_arrived(now + static_cast<int>(each < stepped));
+    }
+  }
+}
+
+void Sm::warp_retired(ResidentBlock& block, Cycle now) {
+  const bool last = --block.warps_left == 0;
+  if (kernel_->config->start.frees_by_warp) {
+    vacancies_.push_back({now, index_, 1, static_cast<int>(last)});
+  } else if (last) {
+    vacancies_.push_back({now, index_, kernel_->trace->kernel().warps_per_block(), 1});
+  }
+  if (!last) return;
+  unused_blocks_.push_back(&block);
+  if (unused_blocks_.size() == blocks_.size()) active_cycles_ += now - active_since_;
+}
+
+void Sm::report(Metrics& metrics) const {
+  for (const SubCore& sub_core : sub_cores_) sub_core.report(metrics);
+  metrics.add(units_.instructions.counters());
+  metrics.add(units_.adu.counters());
+  units_.lsu.report(metrics);
+}
+
+void Sm::describe_warps(std::vector<std::string>& lines) const {
+  for (const SubCore& sub_core : sub_cores_) sub_core.describe_warps(lines);
+}
+
+}  // namespace smsim

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <vector>
+
+#include "models/async/signal_board.h"
+#include "models/core/lowering.h"
+#include "traces/format/clock_log.h"
+#include "traces/format/trace.h"
+
+namespace smsim {
+
+// What all SMs share while one kernel runs. They change none of it but the trace's position and the clock log.
+struct KernelContext {
+  const SmConfig* config = nullptr;
+  Trace* trace = nullptr;
+  MicroProgram program;
+  double sm_mhz = 0;
+  int warps_per_sub_core = 0;  // as many as its registers hold
+  int carve_out_bytes = 0;
+  SignalBoard signals;        // in global memory
+  Cycle signal_latency = 0;   // from a store's issue until other SMs see it
+  ClockLog* clocks = nullptr;
+  bool tick_every_cycle = false;
+};
+
+// The parts of an SM that its sub-cores share.
+struct SmUnits {
+  SmUnits(const KernelContext& kernel, int sm, MemoryPort& port)
+      : link(kernel.config->gpc_cache),
+        instructions(kernel.config->fetch, link,
+                     static_cast<std::uint32_t>((kernel.program.ops.size() + kInstructionsPerLine - 1) / kInstructionsPerLine)),
+        adu(kernel.config->adu, kernel.config->constant_cache, kernel.config->sub_cores, link, completions),
+        lsu(kernel.config->lsu, {sm, kernel.config->sub_cores, kernel.warps_per_sub_core, kernel.carve_out_bytes}, port,
+            completions) {}
+
+  Completions completions;
+  GpcLink link;
+  SmInstructionCache instructions;
+  AddressDivergenceUnit adu;
+  LoadStoreUnit lsu;
+  std::vector<Signal> signals;  // on their way to the kernel's board
+  bool shared_signalled = false;
+};
+
+}  // namespace smsim

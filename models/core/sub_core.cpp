@@ -1,0 +1,274 @@
+#include "models/core/sub_core.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "traces/support/error.h"
+
+namespace smsim {
+namespace {
+
+constexpr WarpMask bit(int slot) { return WarpMask{1} << slot; }
+
+// Which of Passed::throttled a full port counts as.
+constexpr int throttle_of(Port port) { return static_cast<int>(port >= Port::kXu) + static_cast<int>(port == Port::kLsuGlobal); }
+
+}  // namespace
+
+SubCore::SubCore(const KernelContext& kernel, SmUnits& units, int index)
+    : free_(~WarpMask{0} >> (kMostWarpsPerSubCore - kernel.warps_per_sub_core)),
+      kernel_(&kernel),
+      config_(kernel.config),
+      units_(&units),
+      index_(index),
+      warps_(kernel.warps_per_sub_core),
+      pipes_(config_->pipes),
+      registers_(config_->register_file),
+      xu_(config_->xu),
+      l0_(config_->fetch, units.instructions),
+      constants_(config_->constant_cache, units.link) {}
+
+void SubCore::admit(ResidentBlock& block, int index, Cycle time, Cycle now) {
+  const int slot = std::countr_zero(free_);
+  free_ &= ~bit(slot);
+  Warp& warp = warps_[slot];
+  warp.block = &block;
+  warp.index = index;
+  warp.started_at = time;
+  warp.issued_at = time - 1;
+  warp.stall_end = time;
+  warp.stall_count = 0;
+  warp.only_stalled = false;
+  warp.instructions = 0;
+  warp.at_barrier = 0;
+  warp.gate = Gate::kNone;
+  warp.counters.reset(kernel_->program.watched_counters);
+  warp.stream.open(block.pieces, index, kernel_->program.ops.size());
+  if (!warp.stream.advance()) throw InputError("the trace is damaged: a warp has no instruction");
+  scheduler_.admit(slot);
+  fetch(warp, time + config_->start.warp_latency, now);
+  prepare(warp, now);
+  asleep_ |= bit(slot);
+  reconsider(slot, now);
+}
+
+void SubCore::step(Cycle now) {
+  const Cycle span = now - std::exchange(last_step_, now);
+  charge(Stall::kNotSelected, span * passed_.not_selected);
+  charge(Stall::kDispatch, span * passed_.dispatch);
+  charge(Stall::kMathPipeThrottle, span * passed_.throttled[0]);
+  charge(Stall::kMioThrottle, span * passed_.throttled[1]);
+  charge(Stall::kLgThrottle, span * passed_.throttled[2]);
+  passed_ = {};
+
+  if (now >= freeze_at_) apply_freeze();
+  const WarpMask due = wheel_.take(now);
+  wake(kernel_->tick_every_cycle ? asleep_ : due & asleep_, now);
+
+  Cycle next = kNever;
+  if (now < frozen_until_) {
+    passed_.dispatch = static_cast<std::uint8_t>(ready_count_);
+    if (ready_count_ != 0) next = frozen_until_;
+  } else if (ready_count_ != 0) {
+    WarpMask eligible = 0;
+    int eligible_count = 0;
+    for_each_bit(wanted_ports_, [&](int port) {
+      const Cycle free_at = port_free_at(static_cast<Port>(port));
+      const bool open = free_at <= now;
+      eligible |= open ? ready_[port] : 0;
+      eligible_count += open ? ready_counts_[port] : 0;
+      passed_.throttled[throttle_of(static_cast<Port>(port))] += open ? 0 : ready_counts_[port];
+      next = std::min(next, free_at);
+    });
+    if (eligible != 0) {
+      const int slot = scheduler_.pick(eligible);
+      const auto port = static_cast<int>(warps_[slot].op->port);
+      ready_[port] &= ~bit(slot);
+      if (--ready_counts_[port] == 0) wanted_ports_ &= ~(1U << port);
+      passed_.not_selected = static_cast<std::uint8_t>(eligible_count - 1);
+      next = --ready_count_ != 0 ? now + 1 : kNever;
+      issue(slot, now);
+      asleep_ |= bit(slot);
+      if (const Cycle time = blocked_until(warps_[slot]); time < kNever) wheel_.add(slot, time, now + 1);
+    }
+  }
+  if (ready_count_ != 0) next = std::min(next, freeze_at_);
+  next_event_ = std::min(next, wheel_.next(now + 1));
+}
+
+inline void SubCore::wake(WarpMask due, Cycle now) {
+  for_each_bit(due, [&](int slot) {
+    const Warp& warp = warps_[slot];
+    if (const Cycle time = blocked_until(warp); time > now) {
+      if (time < kNever) wheel_.add(slot, time, now);
+      return;
+    }
+    account_sleep(warp, now);
+    asleep_ &= ~bit(slot);
+    if (warp.gate == Gate::kExit) return retire(slot, now);
+    const auto port = static_cast<int>(warp.op->port);
+    ready_[port] |= bit(slot);
+    ++ready_counts_[port];
+    ++ready_count_;
+    wanted_ports_ |= 1U << port;
+  });
+}
+
+inline Cycle SubCore::blocked_until(const Warp& warp) const {
+  return warp.only_stalled ? warp.stall_end + (slip_ - warp.slip) : warp.wakes_at;
+}
+
+inline void SubCore::account_sleep(const Warp& warp, Cycle now) {
+  const Cycle unexplained = warp.stall_end - warp.issued_at - std::max<int>(warp.stall_count, 1);
+  charge(warp.stall_reason, unexplained);
+  if (warp.only_stalled) return charge(Stall::kWait, now - warp.issued_at - 1 - unexplained);
+  charge(Stall::kWait, warp.stall_end - warp.issued_at - 1 - unexplained);
+  Cycle accounted = warp.stall_end;
+  const auto charge_until = [&](Stall reason, Cycle end) {
+    end = std::clamp(end, accounted, now);
+    charge(reason, end - std::exchange(accounted, end));
+  };
+  charge_until(warp.hold_reason, warp.hold_until);
+  charge_until(Stall::kNoInstruction, warp.fetched_at);
+  if (warp.op->waits_for_barrier) charge_until(Stall::kBarrier, warp.barrier_until);
+  charge_until(Stall::kLongScoreboard, warp.counters.zero_at(warp.op->control.wait_mask & warp.counters.long_latency()));
+  charge_until(Stall::kShortScoreboard, now);
+}
+
+void SubCore::reconsider(int slot, Cycle now) {
+  Warp& warp = warps_[slot];
+  if ((asleep_ & bit(slot)) == 0 || warp.only_stalled) return;
+  update_wake_time(warp);
+  if (warp.wakes_at >= kNever) return;
+  wheel_.add(slot, std::max(warp.wakes_at, now), now);
+  next_event_ = std::min(next_event_, wheel_.next(now));
+}
+
+void SubCore::update_wake_time(Warp& warp) const {
+  if (warp.gate != Gate::kNone) warp.hold_until = gate_opens(warp);
+  warp.wakes_at = std::max({warp.stall_end, warp.hold_until, warp.fetched_at, warp.op->waits_for_barrier ? warp.barrier_until : 0,
+                            warp.counters.zero_at(warp.op->control.wait_mask)});
+}
+
+Cycle SubCore::gate_opens(const Warp& warp) const {
+  switch (warp.gate) {
+    case Gate::kCounter: {
+      const MicroOp& op = *warp.counter_wait;
+      const Cycle counted = op.waited_counter == sass::kNoCounter ? 0 : warp.counters.at_most_at(op.waited_counter, op.counter_limit);
+      return std::max(counted, warp.counters.zero_at(op.counter_set)) + config_->control.counter_wait_latency;
+    }
+    case Gate::kDrain:
+      return warp.queued != 0 ? kNever : warp.drained_at;
+    case Gate::kExit:
+      return warp.queued != 0 ? kNever : std::max(warp.drained_at, warp.issued_at + config_->start.exit_latency);
+    case Gate::kSignal: {
+      Cycle time = 0;
+      for (const Note& note : warp.stream.step().notes()) {
+        if (note.kind == NoteKind::kGlobalWait) time = std::max(time, kernel_->signals.satisfied_at(note.words));
+        if (note.kind == NoteKind::kSharedWait) time = std::max(time, warp.block->signals.satisfied_at(note.words));
+      }
+      return std::max(time, warp.earlier_hold);
+    }
+    default:
+      return warp.hold_until;
+  }
+}
+
+inline Cycle SubCore::port_free_at(Port port) const {
+  if (port < Port::kXu) return pipes_.free_at(port) + slip_;
+  if (port == Port::kXu) return xu_.free_at();
+  return port == Port::kAdu ? units_->adu.free_at(index_) : units_->lsu.free_at(index_);
+}
+
+void SubCore::apply_freeze() {
+  slip_ += freeze_cycles_;
+  frozen_until_ = std::exchange(freeze_at_, kNever) + freeze_cycles_;
+}
+
+void SubCore::retire(int slot, Cycle now) {
+  counters_.warp_cycles += now - warps_[slot].started_at;
+  free_ |= bit(slot);
+  units_->completions.push_back({now, ticket_for(slot, MicroOp{}), Completion::Kind::kRetired});
+}
+
+void SubCore::complete(const Completion& completion, Cycle now) {
+  const int slot = completion.ticket.warp;
+  Warp& warp = warps_[slot];
+  if (completion.kind == Completion::Kind::kSourcesRead) {
+    // A place in the LSU's queue comes free at that time.
+    if (wanted_ports_ >= 1U << static_cast<int>(Port::kLsuShared)) next_event_ = std::min(next_event_, std::max(completion.time, now));
+    if (completion.ticket.read_counter == sass::kNoCounter) return;
+    warp.counters.release(completion.ticket.read_counter, completion.time, now);
+  } else if (completion.kind == Completion::Kind::kDone) {
+    warp.counters.release(completion.ticket.write_counter, completion.time, now);
+    --warp.queued;
+    warp.drained_at = std::max(warp.drained_at, completion.time);
+  } else {
+    warp.barrier_until = completion.time;
+  }
+  reconsider(slot, now);
+}
+
+void SubCore::instructions_arrived(std::uint32_t line, Cycle now) {
+  const Cycle ready = now + config_->fetch.l1_latency;
+  l0_.fill(line, ready);
+  for_each_bit(asleep_, [&](int slot) {
+    Warp& warp = warps_[slot];
+    if (warp.fetched_at != kNever || warp.line != line) return;
+    warp.fetched_at = ready;
+    reconsider(slot, now);
+  });
+}
+
+void SubCore::constants_arrived(std::uint32_t address, Cycle now) {
+  const std::uint32_t line = constants_.line_of(address);
+  constants_.fill(line, now);
+  for_each_bit(asleep_, [&](int slot) {
+    Warp& warp = warps_[slot];
+    if (warp.gate != Gate::kConstant || warp.missed_constant != line || warp.hold_until != kNever) return;
+    warp.hold_until = now + 1;
+    reconsider(slot, now);
+  });
+}
+
+void SubCore::signals_arrived(Cycle now) {
+  for_each_bit(asleep_, [&](int slot) {
+    if (warps_[slot].gate == Gate::kSignal) reconsider(slot, now);
+  });
+}
+
+void SubCore::report(Metrics& metrics) const {
+  metrics.add(counters_);
+  metrics.add(registers_.counters());
+  const auto add = [&](const std::string& name, auto count) { metrics.add(name, static_cast<double>(count)); };
+  for (std::size_t reason = 0; reason < stalls_.size(); ++reason) {
+    add(fmt::format("smsp__warps_issue_stalled_{}.sum", kStallNames[reason]), stalls_[reason]);
+  }
+  for (std::size_t tally = 1; tally < tallies_.size(); ++tally) {
+    add(fmt::format("sm__inst_executed_pipe_{}.sum", kTallyNames[tally]), tallies_[tally]);
+  }
+  add("sm__inst_executed_pipe_fmaheavy.sum", pipes_.heavy_instructions());
+  add("sm__inst_executed_pipe_fmalite.sum", pipes_.lite_instructions());
+  add("sm__pipe_alu_cycles_active.sum", pipes_.busy_cycles(Port::kAlu));
+  add("sm__pipe_fmaheavy_cycles_active.sum", pipes_.busy_cycles(Port::kFmaHeavy));
+  add("sm__pipe_fmalite_cycles_active.sum", pipes_.lite_cycles());
+  add("sm__pipe_fp64_cycles_active.sum", pipes_.busy_cycles(Port::kFp64) - fp16_mma_cycles_);
+  add("sm__pipe_tensor_cycles_active.sum", pipes_.busy_cycles(Port::kTensor) + fp16_mma_cycles_);
+  add("sm__pipe_uniform_cycles_active.sum", pipes_.busy_cycles(Port::kUniform));
+  add("sm__pipe_xu_cycles_active.sum", xu_.busy_cycles());
+}
+
+void SubCore::describe_warps(std::vector<std::string>& lines) const {
+  const Kernel& kernel = kernel_->trace->kernel();
+  for_each_bit(asleep_, [&](int slot) {
+    const Warp& warp = warps_[slot];
+    const Dim3 block = kernel.grid.at(warp.block->id);
+    std::string reason = fmt::format("barrier {}", warp.barrier);
+    if (warp.gate == Gate::kSignal) reason = "a write to the memory that it polls";
+    lines.push_back(fmt::format("block ({}, {}, {}), warp {}, at {}, waits for {}", block.x, block.y, block.z, warp.index,
+                                kernel.program.describe(static_cast<std::uint32_t>(warp.op - kernel_->program.ops.data())), reason));
+  });
+}
+
+}  // namespace smsim

@@ -1,0 +1,125 @@
+// A quarter of an SM: it issues one instruction a cycle from its warps, as their control bits allow.
+//
+// Its cost follows instructions. A warp that cannot issue sleeps until the latest of its reasons ends, and its cycles
+// are put down to those reasons when it wakes. Only the warps that wait for a port are counted step by step.
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "models/core/sm_context.h"
+#include "models/core/wake_wheel.h"
+#include "models/core/warp.h"
+#include "models/core/warp_scheduler.h"
+
+namespace smsim {
+
+struct IssueCounters {
+  std::uint64_t instructions = 0;
+  std::uint64_t active_threads = 0;
+  std::uint64_t enabled_threads = 0;
+  std::uint64_t warp_cycles = 0;
+
+  using Self = IssueCounters;
+  static constexpr std::array kCounters{
+      Counter<Self>{&Self::instructions, "smsp__inst_executed.sum", "Warp instructions, predicated off or not."},
+      Counter<Self>{&Self::instructions, "smsp__inst_issued.sum", "The same: the model issues nothing twice."},
+      Counter<Self>{&Self::active_threads, "smsp__thread_inst_executed.sum", "Their active lanes."},
+      Counter<Self>{&Self::enabled_threads, "smsp__thread_inst_executed_pred_on.sum", "Those whose guard held."},
+      Counter<Self>{&Self::warp_cycles, "smsp__warps_active.sum", "The warps' lifetimes, added up."}};
+};
+
+class SubCore {
+ public:
+  SubCore(const KernelContext& kernel, SmUnits& units, int index);
+
+  bool has_room() const { return free_ != 0; }
+  // The warp is resident from `time`, which is not before `now`.
+  void admit(ResidentBlock& block, int index, Cycle time, Cycle now);
+
+  Cycle next_event() const { return next_event_; }
+  void step(Cycle now);
+
+  // News from the other units. `now` is the first cycle that this sub-core has not yet stepped through.
+  void complete(const Completion& completion, Cycle now);
+  void instructions_arrived(std::uint32_t line, Cycle now);
+  void constants_arrived(std::uint32_t address, Cycle now);
+  void signals_arrived(Cycle now);
+
+  ResidentBlock& block_of(int warp) const { return *warps_[warp].block; }
+  std::uint64_t instructions() const { return counters_.instructions; }
+  void report(Metrics& metrics) const;
+  // A line for each resident warp: where it stands and what it waits for.
+  void describe_warps(std::vector<std::string>& lines) const;
+
+ private:
+  // sub_core.cpp: waking, choosing and accounting
+  void wake(WarpMask due, Cycle now);
+  Cycle blocked_until(const Warp& warp) const;
+  void account_sleep(const Warp& warp, Cycle now);
+  void reconsider(int slot, Cycle now);
+  void update_wake_time(Warp& warp) const;
+  Cycle gate_opens(const Warp& warp) const;
+  Cycle port_free_at(Port port) const;
+  void apply_freeze();
+  void retire(int slot, Cycle now);
+
+  // issue.cpp: what an instruction does
+  void issue(int slot, Cycle now);
+  bool constant_is_cached(Warp& warp, Cycle now);
+  void start_special(Warp& warp, Cycle now);
+  void act(Warp& warp, int slot, Cycle now);
+  void post_signals(const Warp& warp, Cycle now);
+  void sleep(Warp& warp, Cycle now) const;
+  void reach_barrier(Warp& warp) const;
+  void arrive_at_barrier(Warp& warp, int slot, Cycle time);
+  void advance(Warp& warp, int slot, Cycle now);
+  void redirect(Warp& warp, const MicroOp& from, bool same_lanes, Cycle now);
+  void fetch(Warp& warp, Cycle wanted, Cycle now);
+  void prepare(Warp& warp, Cycle now);
+  Ticket ticket_for(int slot, const MicroOp& op) const;
+
+  void charge(Stall reason, Cycle cycles) { stalls_[static_cast<int>(reason)] += cycles; }
+
+  Cycle next_event_ = kNever;
+  Cycle last_step_ = 0;
+  // The ready warps that the last step passed over, by reason.
+  struct Passed {
+    std::uint8_t not_selected = 0;
+    std::uint8_t dispatch = 0;
+    std::array<std::uint8_t, 3> throttled{};  // math, MIO, local and global
+  } passed_;
+  WarpMask free_;
+  WarpMask asleep_ = 0;
+  unsigned wanted_ports_ = 0;
+  int ready_count_ = 0;
+  std::array<WarpMask, kPorts> ready_{};
+  std::array<std::uint8_t, kPorts> ready_counts_{};
+
+  // A wait for the register banks freezes the pipeline two cycles after the issue, when it is found.
+  Cycle slip_ = 0;
+  Cycle frozen_until_ = 0;
+  Cycle freeze_at_ = kNever;
+  int freeze_cycles_ = 0;
+  Cycle barrier_slot_ = 0;  // when the ADU took the last BAR
+
+  const KernelContext* kernel_;
+  const SmConfig* config_;
+  SmUnits* units_;
+  int index_;
+  std::vector<Warp> warps_;
+  WakeWheel wheel_;
+  WarpScheduler scheduler_;
+  Pipes pipes_;
+  RegisterFile registers_;
+  SpecialFunctionUnit xu_;
+  L0InstructionCache l0_;
+  ConstantCache constants_;
+  IssueCounters counters_;
+  std::uint64_t fp16_mma_cycles_ = 0;
+  std::array<Cycle, kStallNames.size()> stalls_{};
+  std::array<std::uint64_t, kTallyNames.size()> tallies_{};
+};
+
+}  // namespace smsim

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+
+#include "models/async/block_barriers.h"
+#include "models/async/signal_board.h"
+#include "models/core/dependence_counters.h"
+#include "models/core/micro_op.h"
+#include "models/core/stall.h"
+#include "traces/format/stream_reader.h"
+
+namespace smsim {
+
+// A block while it is on an SM.
+struct ResidentBlock {
+  ResidentBlock(const BarrierConfig& config, Completions& completions) : barriers(config, completions) {}
+
+  std::uint64_t id = 0;
+  int warps_left = 0;
+  BlockPieces pieces;
+  BlockBarriers barriers;
+  SignalBoard signals;  // in its shared memory
+};
+
+// A wait whose end depends on events still to come, so `Warp::hold_until` must be worked out again after each.
+enum class Gate : std::uint8_t {
+  kNone,
+  kCounter,  // the last instruction was DEPBAR
+  kDrain,    // every queued instruction must end
+  kExit,     // the same, and then the warp leaves
+  kSignal,   // the next instruction must see certain writes
+  kConstant,
+};
+
+// Each time is one at which a reason not to issue ends.
+struct Warp {
+  const MicroOp* op = nullptr;  // the next to issue, or the last if there is none
+  Cycle issued_at = 0;          // everything up to this cycle is accounted for
+  Cycle wakes_at = 0;           // the latest of them
+  Cycle stall_end = 0;
+  Cycle slip = 0;  // the sub-core's frozen cycles at that issue
+  bool only_stalled = false;  // nothing else holds it, and its stall count stops when the sub-core freezes
+  Gate gate = Gate::kNone;
+  Stall hold_reason = Stall::kMisc;
+  Stall stall_reason = Stall::kWait;  // for what the stall count itself does not explain
+  std::uint8_t stall_count = 0;
+  std::uint16_t queued = 0;  // instructions of variable latency whose end is unknown
+  std::uint32_t line = 0;    // of the code
+  Cycle hold_until = 0;
+  Cycle fetched_at = 0;  // when that line came
+  Cycle barrier_until = 0;
+  Cycle bypass_until = 0;
+  Cycle drained_at = 0;
+  DependenceCounters counters;
+  StreamReader stream;
+
+  Cycle earlier_hold = 0;  // what held it before kSignal
+  const MicroOp* counter_wait = nullptr;
+  std::uint32_t missed_constant = 0;
+  LaneMask at_barrier = 0;  // lanes that have reached a barrier which the warp has not yet arrived at
+  std::uint8_t barrier = 0;
+  bool barrier_waits = false;
+  int barrier_threads = 0;
+  std::uint64_t instructions = 0;
+  Cycle started_at = 0;
+  ResidentBlock* block = nullptr;
+  int index = 0;  // in the block
+};
+
+}  // namespace smsim

@@ -1,0 +1,119 @@
+#include "models/lsu/coalescer.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+namespace smsim {
+namespace {
+
+constexpr int kWordBytes = 4;
+constexpr int kMostLines = 4 * kLanes;
+constexpr std::uint64_t kFirstLocalLine = 0x6000'0000'0000 / kLineBytes;
+// More than a thread's 16 MiB window needs, and odd, as frames are of no round size either.
+constexpr std::uint64_t kLocalLinesPerWarp = (1U << 22) + 4099;
+
+// Gathers pieces into lines. A small table of hashes stands in for a search.
+class LineSet {
+ public:
+  LineSet(std::vector<LineAccess>& lines, LsuKind kind)
+      : lines_(&lines), first_(lines.size()), stores_(kind == LsuKind::kStore) {}
+
+  void add(std::uint64_t address, int bytes) {
+    const std::size_t index = find(address / kLineBytes);
+    const unsigned sector = address / kSectorBytes % kSectorsPerLine;
+    (*lines_)[first_ + index].sectors |= 1U << sector;
+    if (stores_) written_[index][sector] |= static_cast<std::uint32_t>((1ULL << std::min(bytes, kSectorBytes)) - 1) << address % kSectorBytes;
+  }
+
+  void mark_partial_sectors() {
+    if (!stores_) return;
+    for (std::size_t index = 0; first_ + index < lines_->size(); ++index) {
+      LineAccess& line = (*lines_)[first_ + index];
+      for_each_bit(line.sectors, [&](int sector) { line.partial |= unsigned{written_[index][sector] != ~0U} << sector; });
+    }
+  }
+
+  std::size_t find(std::uint64_t line) {
+    for (std::uint8_t slot = line * 0x9e3779b97f4a7c15 >> 56;; ++slot) {
+      if (table_[slot] == 0) {
+        lines_->push_back({line});
+        table_[slot] = static_cast<std::uint8_t>(lines_->size() - first_);
+        if (stores_) written_[table_[slot] - 1] = {};
+      } else if ((*lines_)[first_ + table_[slot] - 1].line != line) {
+        continue;
+      }
+      return table_[slot] - 1;
+    }
+  }
+
+ private:
+  std::vector<LineAccess>* lines_;
+  std::size_t first_;
+  bool stores_;
+  std::array<std::uint8_t, 256> table_{};
+  std::array<std::array<std::uint32_t, kSectorsPerLine>, kMostLines> written_;  // a bit for each byte
+};
+
+void add_span(std::uint64_t begin, std::uint64_t end, bool stores, std::vector<LineAccess>& lines) {
+  for (std::uint64_t line = begin / kLineBytes; line * kLineBytes < end; ++line) {
+    const auto from = static_cast<unsigned>(std::max(begin, line * kLineBytes) - line * kLineBytes);
+    const auto to = static_cast<unsigned>(std::min(end, (line + 1) * kLineBytes) - line * kLineBytes);
+    const unsigned first = from / kSectorBytes;
+    const unsigned last = (to - 1) / kSectorBytes;
+    const unsigned partial = unsigned{from % kSectorBytes != 0} << first | unsigned{to % kSectorBytes != 0} << last;
+    lines.push_back({line, static_cast<SectorMask>((2U << last) - (1U << first)), static_cast<SectorMask>(stores ? partial : 0)});
+  }
+}
+
+std::int32_t linear_stride(const Access& access) {
+  std::int32_t stride = -1;
+  if (access.pattern == Pattern::kLinear) std::memcpy(&stride, access.packed, sizeof stride);
+  return stride;
+}
+
+}  // namespace
+
+void coalesce_global(const Access& access, LsuKind kind, std::vector<LineAccess>& lines) {
+  const bool atomic = kind == LsuKind::kAtomic || kind == LsuKind::kReduction;
+  const std::int32_t stride = linear_stride(access);
+  const LaneMask run = access.lanes >> std::countr_zero(access.lanes);
+  if ((stride == access.bytes && (run & (run + 1)) == 0) || (stride == 0 && !atomic)) {
+    const std::uint64_t last = access.base + static_cast<std::uint64_t>(stride) * (std::countr_one(run) - 1);
+    return add_span(access.base, last + access.bytes, kind == LsuKind::kStore, lines);
+  }
+  const PerLane<std::uint64_t> addresses = access.addresses();
+  const std::size_t first = lines.size();
+  LineSet set(lines, kind);
+  for_each_bit(access.lanes, [&](int lane) { set.add(addresses[lane], access.bytes); });
+  set.mark_partial_sectors();
+  if (!atomic) return;
+  for_each_bit(access.lanes, [&](int lane) {
+    std::uint8_t depth = 0;
+    for_each_bit(access.lanes, [&](int other) { depth += static_cast<int>(addresses[other] == addresses[lane]); });
+    LineAccess& line = lines[first + set.find(addresses[lane] / kLineBytes)];
+    line.depth = std::max(line.depth, depth);
+  });
+}
+
+void coalesce_local(const Access& access, LsuKind kind, std::uint64_t warp, std::vector<LineAccess>& lines) {
+  const auto line_of = [warp](std::uint64_t offset) {
+    return kFirstLocalLine + warp * kLocalLinesPerWarp + offset / kWordBytes % kLocalLinesPerWarp;
+  };
+  const int words = std::clamp(access.bytes / kWordBytes, 1, kMostLines / kLanes);
+  if (linear_stride(access) == 0 && access.lanes == kAllLanes && access.bytes >= kWordBytes) {
+    for (int word = 0; word < words; ++word) lines.push_back({line_of(access.base) + word, 0xf});
+    return;
+  }
+  const PerLane<std::uint64_t> offsets = access.addresses();
+  LineSet set(lines, kind);
+  for (int word = 0; word < words; ++word) {
+    for_each_bit(access.lanes, [&](int lane) {
+      const std::uint64_t within = std::uint64_t{kWordBytes} * lane + offsets[lane] % kWordBytes;
+      set.add((line_of(offsets[lane]) + word) * kLineBytes + within, std::min<int>(access.bytes, kWordBytes));
+    });
+  }
+  set.mark_partial_sectors();
+}
+
+}  // namespace smsim

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "models/lsu/lsu_request.h"
+#include "traces/format/step.h"
+
+namespace smsim {
+
+// Appends the lines and sectors that a global access touches, in the order of the lanes.
+void coalesce_global(const Access& access, LsuKind kind, std::vector<LineAccess>& lines);
+
+// The same for local memory, where a line holds one 32-bit word of each lane. `warp` is unique over the GPU.
+void coalesce_local(const Access& access, LsuKind kind, std::uint64_t warp, std::vector<LineAccess>& lines);
+
+}  // namespace smsim

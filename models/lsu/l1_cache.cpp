@@ -1,0 +1,173 @@
+#include "models/lsu/l1_cache.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace smsim {
+namespace {
+
+// A read's token is its line's index and, above that, its sectors.
+constexpr std::uint32_t kWriteToken = 0;
+constexpr int kSectorShift = 16;
+
+constexpr int sector_count(SectorMask sectors) { return static_cast<int>(0x4332322132212110 >> 4 * sectors & 15); }
+
+}  // namespace
+
+L1Cache::L1Cache(const L1CacheConfig& config, int carve_out_bytes, int sub_cores, int warps_per_sub_core,
+                 MemoryPort& port)
+    : config_(&config),
+      port_(&port),
+      warps_per_sub_core_(warps_per_sub_core),
+      tag_stage_(config.tags),
+      tags_((config.size_kib * 1024 - carve_out_bytes) / kLineBytes - config.reserved_lines),
+      misses_(static_cast<std::size_t>(sub_cores) * warps_per_sub_core) {}
+
+bool L1Cache::accept(LsuRequest& request, Cycle now) {
+  const LsuKind kind = request.instruction.kind;
+  // The request holds itself back until all its lines are looked up.
+  if (request.looked_up == 0) request.missing = 1;
+  blocked_ = miss_wavefronts_ >= config_->miss_wavefronts;
+  while (!blocked_ && request.looked_up < request.lines.size()) {
+    blocked_ = !look_up(request, request.lines[request.looked_up], now);
+    if (!blocked_) ++request.looked_up;
+  }
+  if (blocked_) return false;
+  if (kind == LsuKind::kInvalidate) {
+    for (int index = 1; index <= tags_.size(); ++index) tags_.forget(static_cast<L1Tags::Index>(index));
+  }
+  count(request);
+  tag_stage_.accept(request.tag_wavefronts, now);
+  request.time = tag_stage_.free_at() - 1;
+  LsuQueue& misses = misses_of(request.ticket);
+  const bool ordered = kind == LsuKind::kCopyCommit || kind == LsuKind::kFence;
+  if (--request.missing == 0 && (!ordered || misses.empty())) {
+    ready_.push(request);
+  } else {
+    misses.push(request);
+    miss_wavefronts_ += request.tag_wavefronts;
+  }
+  return true;
+}
+
+bool L1Cache::look_up(LsuRequest& request, const LineAccess& access, Cycle now) {
+  const LsuKind kind = request.instruction.kind;
+  return kind == LsuKind::kStore || kind == LsuKind::kReduction ? write(request, access, now) : read(request, access, now);
+}
+
+bool L1Cache::read(LsuRequest& request, const LineAccess& access, Cycle now) {
+  const bool atomic = request.instruction.kind == LsuKind::kAtomic;
+  const bool bypass = atomic || request.instruction.bypass;
+  if (free_waiter_ == 0 && waiters_.size() > std::numeric_limits<std::uint16_t>::max()) return false;
+  L1Tags::Index index = bypass ? L1Tags::kNone : tags_.find(access.line);
+  if (index != L1Tags::kNone) {
+    tags_.touch(index);
+  } else if (tags_.has_victim()) {
+    index = tags_.allocate(bypass ? L1Tags::kNoAddress : access.line);
+  } else {
+    return false;
+  }
+  L1Tags::Line& line = tags_[index];
+  const SectorMask absent = access.sectors & ~line.valid;
+  const SectorMask fetched = absent & ~line.pending;
+  if (!request.local && !atomic) counters_.load_hits += sector_count(access.sectors & ~fetched);
+  if (fetched != 0) {
+    tags_.expect(index, fetched);
+    send({access.line, fetched, 0, access.depth}, atomic ? RequestKind::kAtomic : RequestKind::kRead,
+         std::uint32_t{fetched} << kSectorShift | index, now);
+  }
+  if (absent != 0) wait_for(line, request, absent);
+  return true;
+}
+
+bool L1Cache::write(const LsuRequest& request, const LineAccess& access, Cycle now) {
+  if (writes_in_flight_ >= config_->writes_in_flight) return false;
+  ++writes_in_flight_;
+  const bool plain = request.instruction.kind == LsuKind::kStore;
+  send(access, plain ? RequestKind::kWrite : RequestKind::kReduction, kWriteToken, now);
+  L1Tags::Index index = tags_.find(access.line);
+  if (!plain || request.instruction.bypass) {
+    if (index != L1Tags::kNone) tags_[index].valid &= ~access.sectors;
+    return true;
+  }
+  if (index != L1Tags::kNone) {
+    tags_.touch(index);
+  } else if (tags_.has_victim()) {
+    index = tags_.allocate(access.line);
+  } else {
+    return true;
+  }
+  // A thread reads back only the local bytes that it wrote.
+  tags_[index].valid |= request.local ? access.sectors : access.sectors & ~access.partial;
+  return true;
+}
+
+void L1Cache::send(const LineAccess& access, RequestKind kind, std::uint32_t token, Cycle now) {
+  const Cycle time = std::max(now, link_free_at_);
+  link_free_at_ = time + 1;
+  port_->requests.push_back({time, access.line, token, kind, access.sectors, access.partial, access.depth});
+}
+
+void L1Cache::wait_for(L1Tags::Line& line, LsuRequest& request, SectorMask sectors) {
+  if (free_waiter_ == 0) {
+    free_waiter_ = static_cast<std::uint16_t>(waiters_.size());
+    waiters_.emplace_back();
+  }
+  const std::uint16_t index = std::exchange(free_waiter_, waiters_[free_waiter_].next);
+  waiters_[index] = {&request, sectors, std::exchange(line.waiters, index)};
+  ++request.missing;
+}
+
+void L1Cache::take_replies(Cycle now) {
+  auto& replies = port_->replies;
+  for (; next_reply() <= now; ++replies_taken_) {
+    blocked_ = false;
+    const std::uint32_t token = replies[replies_taken_].token;
+    if (token == kWriteToken) {
+      --writes_in_flight_;
+    } else {
+      fill(token);
+    }
+  }
+  if (2 * replies_taken_ >= replies.size()) {
+    replies.erase(replies.begin(), replies.begin() + static_cast<std::ptrdiff_t>(std::exchange(replies_taken_, 0)));
+  }
+}
+
+void L1Cache::fill(std::uint32_t token) {
+  const auto index = static_cast<L1Tags::Index>(token);
+  tags_.fill(index, static_cast<SectorMask>(token >> kSectorShift));
+  L1Tags::Line& line = tags_[index];
+  for (std::uint16_t* link = &line.waiters; *link != 0;) {
+    Waiter& waiter = waiters_[*link];
+    if ((waiter.sectors & line.pending) != 0) {
+      link = &waiter.next;
+      continue;
+    }
+    free_waiter_ = std::exchange(*link, std::exchange(waiter.next, free_waiter_));
+    if (--waiter.request->missing != 0) continue;
+    for (LsuQueue& misses = misses_of(waiter.request->ticket); !misses.empty() && misses.front().missing == 0;) {
+      miss_wavefronts_ -= misses.front().tag_wavefronts;
+      ready_.push(misses.pop());
+    }
+  }
+}
+
+void L1Cache::count(const LsuRequest& request) {
+  int sectors = 0;
+  for (const LineAccess& access : request.lines) sectors += sector_count(access.sectors);
+  if (sectors == 0) return;
+  const LsuKind kind = request.instruction.kind;
+  if (request.local) {
+    (kind == LsuKind::kStore ? counters_.local_store_sectors : counters_.local_load_sectors) += sectors;
+  } else if (kind == LsuKind::kLoad || kind == LsuKind::kCopy) {
+    ++counters_.load_requests;
+    counters_.load_sectors += sectors;
+    counters_.load_wavefronts += request.tag_wavefronts;
+  } else if (kind == LsuKind::kStore) {
+    ++counters_.store_requests;
+    counters_.store_sectors += sectors;
+  }
+}
+
+}  // namespace smsim

@@ -1,0 +1,180 @@
+#include "models/lsu/load_store_unit.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "models/lsu/coalescer.h"
+#include "traces/support/error.h"
+
+namespace smsim {
+namespace {
+
+Sharing shared_memory_sharing(const LsuInstruction& instruction) {
+  if (instruction.kind == LsuKind::kLoad) return Sharing::kFreeInPairs;
+  const bool atomic = instruction.kind == LsuKind::kAtomic || instruction.kind == LsuKind::kReduction;
+  return (atomic && !instruction.combines) || instruction.kind == LsuKind::kCopy ? Sharing::kSerial : Sharing::kFree;
+}
+
+// The words of a wide result reach the registers one after another.
+int writeback_cycles(const LsuRequest& request, const Wavefronts& wavefronts) {
+  return request.instruction.kind == LsuKind::kLoad ? wavefronts.passes - 1 : 0;
+}
+
+}  // namespace
+
+void LsuConfig::declare(Parameters& parameters) {
+  parameters.section("mio", mio);
+  parameters.section("shared_memory", banks);
+  parameters.section("data_stage", data_stage);
+  parameters.section("l1", l1);
+  parameters.add("shared_memory.latency", &shared_latency, {2, 1000}, "cycles", "From the data stage to the result.");
+  parameters.add("l1.latency", &cache_latency, {2, 1000}, "cycles", "From the tag stage to the result of a hit.");
+  parameters.add("l1.copy_latency", &copy_latency, {0, 1000}, "cycles", "What an asynchronous copy adds to that.");
+  parameters.add("l1.gpu_fence_latency", &gpu_fence_latency, {0, 100000}, "cycles", "What a GPU-wide fence adds.");
+  parameters.add("l1.system_fence_latency", &system_fence_latency, {0, 100000}, "cycles", "What a system-wide one adds.");
+}
+
+void LsuConfig::check() const {
+  for (const auto& [key, value] : {std::pair{"shared_memory.banks", banks.banks},
+                                   {"shared_memory.bank_bytes", banks.bank_bytes},
+                                   {"l1.tags.banks", l1.tags.banks}}) {
+    if (!std::has_single_bit(static_cast<unsigned>(value))) throw InputError(std::string(key) + " must be a power of two");
+  }
+}
+
+LoadStoreUnit::LoadStoreUnit(const LsuConfig& config, const Layout& layout, MemoryPort& port, Completions& completions)
+    : config_(&config),
+      layout_(layout),
+      completions_(&completions),
+      queues_(layout.sub_cores, MioQueue(config.mio)),
+      data_stage_(config.data_stage, layout.sub_cores),
+      cache_(config.l1, layout.carve_out_bytes, layout.sub_cores, layout.warps_per_sub_core, port),
+      banks_(config.banks) {}
+
+void LoadStoreUnit::accept(const Ticket& ticket, const LsuInstruction& instruction, const Step& step, Cycle now) {
+  if (unused_.empty()) unused_.push_back(&pool_.emplace_back());
+  LsuRequest& request = *unused_.back();
+  unused_.pop_back();
+  request.lines.clear();
+  request = {.ticket = ticket, .instruction = instruction, .idle = step.enabled == 0, .time = now, .lines = std::move(request.lines)};
+  request.cached = !request.idle && instruction.kind >= LsuKind::kCopy && instruction.kind != LsuKind::kExchange;
+  for (const Access& access : step.accesses()) digest(request, access);
+  if (request.cached) request.tag_wavefronts = static_cast<std::uint8_t>(cache_.tag_stage().wavefronts(request.lines));
+  MioQueue& queue = queues_[ticket.sub_core];
+  queue.push(request);
+  if (granted_.size() < config_->mio.sm_queue) next_event_ = std::min(next_event_, std::max(queue.head_ready_at(), now + 1));
+}
+
+void LoadStoreUnit::digest(LsuRequest& request, const Access& access) {
+  const LsuKind kind = request.instruction.kind;
+  if (access.space == Space::kGlobal) {
+    coalesce_global(access, kind, request.lines);
+    request.data = banks_.wavefronts(access, Sharing::kFree);
+  } else if (access.space == Space::kLocal) {
+    const int warp = (layout_.sm * layout_.sub_cores + request.ticket.sub_core) * layout_.warps_per_sub_core + request.ticket.warp;
+    coalesce_local(access, kind, warp, request.lines);
+    // Each lane has a bank to itself.
+    const auto words = static_cast<std::uint8_t>(std::max(access.bytes / 4, 1));
+    request.data = {words, words, words};
+    request.local = true;
+  } else {
+    request.shared = banks_.wavefronts(access, shared_memory_sharing(request.instruction));
+    return;
+  }
+  request.cached = true;
+}
+
+void LoadStoreUnit::step(Cycle now) {
+  if (cache_.next_reply() <= now) cache_.take_replies(now);
+  if (granted_.size() < config_->mio.sm_queue) arbitrate(now);
+  if (!granted_.empty()) route(now);
+  LsuQueue& ready = cache_.ready();
+  if (!ready.empty() && data_stage_.free_at(DataClient::kCache) <= now) pass_cached(ready.pop(), now);
+  next_event_ = std::max(earliest_work(), now + 1);
+}
+
+void LoadStoreUnit::arbitrate(Cycle now) {
+  int sub_core = last_granted_;
+  for (int tried = 0; tried < layout_.sub_cores; ++tried) {
+    sub_core = sub_core + 1 == layout_.sub_cores ? 0 : sub_core + 1;
+    MioQueue& queue = queues_[sub_core];
+    if (queue.head_ready_at() > now) continue;
+    LsuRequest& request = queue.pop(now);
+    completions_->push_back({queue.sources_released(request, now), request.ticket, Completion::Kind::kSourcesRead});
+    granted_.push(request);
+    last_granted_ = sub_core;
+    return;
+  }
+}
+
+void LoadStoreUnit::route(Cycle now) {
+  LsuRequest& request = granted_.front();
+  if (!request.cached) {
+    if (data_stage_.free_at(DataClient::kShared) <= now) pass_shared(granted_.pop(), now);
+  } else if (cache_.free_at() <= now && cache_.accept(request, now)) {
+    granted_.pop();
+  }
+}
+
+void LoadStoreUnit::pass_shared(LsuRequest& request, Cycle now) {
+  const LsuInstruction& instruction = request.instruction;
+  const bool exchange = instruction.kind == LsuKind::kExchange;
+  const int wavefronts = exchange ? 1 : std::max(request.shared.count * instruction.passes, 1);
+  const int passes = exchange ? instruction.passes : 1 + writeback_cycles(request, request.shared);
+  const Cycle last = data_stage_.accept(DataClient::kShared, request.ticket.sub_core, wavefronts, passes, now);
+  if (!request.idle) {
+    counters_.wavefronts += wavefronts;
+    counters_.shared_wavefronts += wavefronts;
+  }
+  const int conflicts = request.shared.count - request.shared.ideal;
+  if (instruction.kind == LsuKind::kLoad || instruction.kind == LsuKind::kMatrixLoad) {
+    counters_.shared_load_wavefronts += request.shared.count;
+    counters_.shared_load_conflicts += conflicts;
+  } else if (instruction.kind == LsuKind::kStore) {
+    counters_.shared_store_wavefronts += request.shared.count;
+    counters_.shared_store_conflicts += conflicts;
+  }
+  const bool reads_nothing = request.idle || (instruction.operands == 0 && instruction.kind != LsuKind::kExchange);
+  const int operand_cycles = reads_nothing ? -1 : static_cast<int>(instruction.has_data);
+  finish(request, last + config_->shared_latency + operand_cycles + writeback_cycles(request, request.shared));
+}
+
+void LoadStoreUnit::pass_cached(LsuRequest& request, Cycle now) {
+  const LsuInstruction& instruction = request.instruction;
+  // A copy's wavefront reads the cache and writes shared memory at once.
+  const int wavefronts = instruction.kind == LsuKind::kCopy ? std::max(request.data.count, request.shared.count)
+                                                            : request.data.count + request.shared.count;
+  const int passes = std::max<int>(wavefronts, request.tag_wavefronts);
+  Cycle done = data_stage_.accept(DataClient::kCache, request.ticket.sub_core, passes, request.data.passes, now);
+  counters_.wavefronts += passes;
+  done += config_->cache_latency + writeback_cycles(request, request.data);
+  if (instruction.kind == LsuKind::kCopy || instruction.kind == LsuKind::kCopyCommit) done += config_->copy_latency;
+  if (instruction.kind == LsuKind::kFence) done += instruction.system_scope ? config_->system_fence_latency : config_->gpu_fence_latency;
+  finish(request, done);
+}
+
+void LoadStoreUnit::finish(LsuRequest& request, Cycle time) {
+  completions_->push_back({time, request.ticket});
+  unused_.push_back(&request);
+}
+
+Cycle LoadStoreUnit::earliest_work() const {
+  Cycle time = cache_.next_reply();
+  if (granted_.size() < config_->mio.sm_queue) {
+    for (const MioQueue& queue : queues_) time = std::min(time, queue.head_ready_at());
+  }
+  if (!granted_.empty()) {
+    time = std::min(time, granted_.front().cached ? cache_.free_at() : data_stage_.free_at(DataClient::kShared));
+  }
+  if (!cache_.ready().empty()) time = std::min(time, data_stage_.free_at(DataClient::kCache));
+  return time;
+}
+
+void LoadStoreUnit::report(Metrics& metrics) const {
+  metrics.add(counters_);
+  metrics.add(cache_.counters());
+  metrics.add("l1tex__data_pipe_lsu_cycles_active.sum", static_cast<double>(data_stage_.busy_cycles()));
+  metrics.add("l1tex__t_cycles_active.sum", static_cast<double>(cache_.tag_stage().busy_cycles()));
+}
+
+}  // namespace smsim

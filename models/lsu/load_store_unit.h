@@ -1,0 +1,97 @@
+// The SM's LSU. An arbiter takes one instruction a cycle from the sub-cores' queues into a common one. From there
+// shared-memory work goes straight to the data stage, and global and local work by way of the tags.
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "models/lsu/data_stage.h"
+#include "models/lsu/l1_cache.h"
+#include "models/lsu/mio_queue.h"
+
+namespace smsim {
+
+struct LsuConfig {
+  MioConfig mio;
+  DataBanksConfig banks;
+  DataStageConfig data_stage;
+  L1CacheConfig l1;
+  int shared_latency = 0;
+  int cache_latency = 0;
+  int copy_latency = 0;
+  int gpu_fence_latency = 0;
+  int system_fence_latency = 0;
+
+  void declare(Parameters& parameters);
+  void check() const;
+};
+
+struct LsuCounters {
+  std::uint64_t wavefronts = 0;
+  std::uint64_t shared_wavefronts = 0;
+  std::uint64_t shared_load_wavefronts = 0;
+  std::uint64_t shared_store_wavefronts = 0;
+  std::uint64_t shared_load_conflicts = 0;
+  std::uint64_t shared_store_conflicts = 0;
+
+  using Self = LsuCounters;
+  static constexpr std::array kCounters{
+      Counter<Self>{&Self::wavefronts, "l1tex__data_pipe_lsu_wavefronts.sum", "Passes through the data stage."},
+      Counter<Self>{&Self::shared_wavefronts, "l1tex__data_pipe_lsu_wavefronts_mem_shared.sum",
+                    "Those that skip the tags: shared memory, shuffles and thread indices."},
+      Counter<Self>{&Self::shared_load_wavefronts, "l1tex__data_pipe_lsu_wavefronts_mem_shared_op_ld.sum",
+                    "Those of shared loads."},
+      Counter<Self>{&Self::shared_store_wavefronts, "l1tex__data_pipe_lsu_wavefronts_mem_shared_op_st.sum",
+                    "Those of shared stores."},
+      Counter<Self>{&Self::shared_load_conflicts, "l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_ld.sum",
+                    "Wavefronts that bank conflicts added to shared loads."},
+      Counter<Self>{&Self::shared_store_conflicts, "l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_st.sum",
+                    "The same for shared stores."}};
+};
+
+class LoadStoreUnit {
+ public:
+  struct Layout {
+    int sm = 0;
+    int sub_cores = 0;
+    int warps_per_sub_core = 0;
+    int carve_out_bytes = 0;
+  };
+
+  LoadStoreUnit(const LsuConfig& config, const Layout& layout, MemoryPort& port, Completions& completions);
+
+  Cycle free_at(int sub_core) const { return queues_[sub_core].free_at(); }
+  void accept(const Ticket& ticket, const LsuInstruction& instruction, const Step& step, Cycle now);
+
+  Cycle next_event() const { return next_event_; }
+  // Call this after the memory system has added replies.
+  void notice_replies() { next_event_ = std::min(next_event_, cache_.next_reply()); }
+  void step(Cycle now);
+
+  void report(Metrics& metrics) const;
+
+ private:
+  void digest(LsuRequest& request, const Access& access);
+  void arbitrate(Cycle now);
+  void route(Cycle now);
+  void pass_shared(LsuRequest& request, Cycle now);
+  void pass_cached(LsuRequest& request, Cycle now);
+  void finish(LsuRequest& request, Cycle time);
+  Cycle earliest_work() const;
+
+  Cycle next_event_ = kNever;
+  const LsuConfig* config_;
+  Layout layout_;
+  Completions* completions_;
+  std::vector<MioQueue> queues_;
+  int last_granted_ = 0;
+  LsuQueue granted_;
+  DataStage data_stage_;
+  L1Cache cache_;
+  DataBanks banks_;
+  std::deque<LsuRequest> pool_;
+  std::vector<LsuRequest*> unused_;
+  LsuCounters counters_;
+};
+
+}  // namespace smsim

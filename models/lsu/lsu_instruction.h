@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+
+namespace smsim {
+
+enum class LsuKind : std::uint8_t {
+  kLoad,
+  kStore,
+  kAtomic,
+  kReduction,   // an atomic with no result
+  kMatrixLoad,  // LDSM; STSM is a store
+  kCopy,        // LDGSTS
+  kCopyCommit,  // LDGDEPBAR
+  kExchange,    // passes the data stage and touches no memory: SHFL, MOVM, S2R
+  kFence,
+  kInvalidate,
+};
+
+// The static side of an instruction that goes through the load/store unit.
+struct LsuInstruction {
+  LsuKind kind = LsuKind::kLoad;
+  std::uint8_t operands = 0;  // 32-bit registers to read
+  std::uint8_t passes = 1;    // of the data stage, for each wavefront
+  bool has_data = false;      // some of the operands are data rather than an address
+  bool bypass = false;        // must come from L2, whatever L1 holds
+  bool combines = false;      // an atomic whose lanes on one word go in one pass
+  bool system_scope = false;
+};
+
+}  // namespace smsim

@@ -1,0 +1,63 @@
+// A sub-core's queue to the LSU. The instruction at its head reads its registers late, one at a time, and then asks
+// the SM's arbiter (the burst/* and release/* sequences).
+#pragma once
+
+#include <algorithm>
+
+#include "models/lsu/lsu_request.h"
+#include "models/support/credits.h"
+#include "models/support/parameters.h"
+
+namespace smsim {
+
+struct MioConfig {
+  int queue = 0;
+  int operand_interval = 0;
+  int release_latency = 0;
+  int sm_queue = 0;
+
+  void declare(Parameters& parameters) {
+    parameters.add("queue", &queue, {1, 256}, "instructions", "A sub-core's LSU instructions with unread sources.");
+    parameters.add("operand_interval", &operand_interval, {1, 16}, "cycles", "The time to read one register.");
+    parameters.add("release_latency", &release_latency, {1, 1000}, "cycles", "From the arbiter to the sources' release.");
+    parameters.add("sm_queue", &sm_queue, {1, 256}, "instructions", "Past the arbiter, before the tag or data stage.");
+  }
+};
+
+class MioQueue {
+ public:
+  explicit MioQueue(const MioConfig& config) : config_(&config), places_(config.queue) {}
+
+  Cycle free_at() const { return places_.free_at(); }
+  void push(LsuRequest& request) {
+    places_.take();
+    if (requests_.empty()) start_reading(request, request.time);
+    requests_.push(request);
+  }
+
+  Cycle head_ready_at() const { return head_ready_at_; }
+  LsuRequest& pop(Cycle now) {
+    LsuRequest& request = requests_.pop();
+    places_.give_back(sources_released(request, now));
+    head_ready_at_ = kNever;
+    if (!requests_.empty()) start_reading(requests_.front(), now);
+    return request;
+  }
+
+  Cycle sources_released(const LsuRequest& request, Cycle granted) const {
+    return granted + config_->release_latency + static_cast<int>(request.instruction.has_data && !request.idle);
+  }
+
+ private:
+  void start_reading(const LsuRequest& request, Cycle now) {
+    const int operands = request.idle ? 1 : std::max<int>(request.instruction.operands, 1);
+    head_ready_at_ = now + Cycle{operands} * config_->operand_interval;
+  }
+
+  const MioConfig* config_;
+  Cycle head_ready_at_ = kNever;
+  Credits places_;
+  LsuQueue requests_;
+};
+
+}  // namespace smsim

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "models/support/cycle.h"
+#include "traces/sass/instruction.h"
+
+namespace smsim {
+
+// What a unit needs to report back on an instruction of variable latency.
+struct Ticket {
+  std::uint8_t sub_core = 0;
+  std::uint8_t warp = 0;  // in the sub-core
+  std::uint8_t write_counter = sass::kNoCounter;
+  std::uint8_t read_counter = sass::kNoCounter;
+};
+
+// News for a warp, posted before `time`, as soon as that is known. A ticket gets one kSourcesRead and then one kDone.
+struct Completion {
+  enum class Kind : std::uint8_t { kSourcesRead, kDone, kBarrierOpened, kRetired };
+
+  Cycle time = 0;
+  Ticket ticket;
+  Kind kind = Kind::kDone;
+};
+
+using Completions = std::vector<Completion>;
+
+}  // namespace smsim

@@ -1,0 +1,35 @@
+// How long a warp-level matrix instruction (mma.sync) holds a sub-core's tensor pipe. The compiler's stall counts
+// cover its latency, but for DMMA, which takes a dependence counter.
+#pragma once
+
+#include <algorithm>
+
+#include "models/support/parameters.h"
+#include "traces/sass/register_use.h"
+
+namespace smsim {
+
+struct MmaConfig {
+  int fp16_rate = 0;
+  int overhead = 0;
+  int fp64_rate = 0;
+  int fp64_least_interval = 0;
+  int fp64_latency = 0;
+
+  void declare(Parameters& parameters) {
+    parameters.add("fp16_rate", &fp16_rate, {16, 65536}, "multiply-adds a cycle",
+                   "Of one sub-core. Other types go faster or slower by their width.");
+    parameters.add("overhead", &overhead, {0, 64}, "cycles", "What each mma.sync adds to its arithmetic.");
+    parameters.add("fp64_rate", &fp64_rate, {1, 4096}, "multiply-adds a cycle", "Of one sub-core.");
+    parameters.add("fp64_least_interval", &fp64_least_interval, {1, 128}, "cycles", "What the smallest DMMA takes.");
+    parameters.add("fp64_latency", &fp64_latency, {1, 1000}, "cycles", "From the end of a DMMA's interval to its result.");
+  }
+
+  int interval(const sass::MatrixShape& shape) const {
+    const int products = shape.m * shape.n * shape.k / (shape.sparse ? 2 : 1);
+    if (shape.input_bits == 64) return std::max(fp64_least_interval, products / fp64_rate);
+    return overhead + std::max(products * shape.input_bits / (16 * fp16_rate), 1);
+  }
+};
+
+}  // namespace smsim

@@ -1,0 +1,64 @@
+// Hands a grid's blocks to the SMs, in order. The first wave is dealt round the SMs before any starts; after that a
+// block goes wherever room comes free, one at a time for the whole GPU (validate/microbench/launch).
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <vector>
+
+#include "models/core/sm.h"
+#include "sim/occupancy.h"
+
+namespace smsim {
+
+struct DispatchConfig {
+  double interval = 0;
+  int turnaround = 0;
+  int kernel_overhead = 0;
+  int sm_setup = 0;
+
+  void declare(Parameters& parameters) {
+    parameters.add("dispatch_interval", &interval, {0, 1000}, "cycles", "Least time between blocks, over the whole GPU.");
+    parameters.add("turnaround", &turnaround, {8, 100000}, "cycles", "From a block's end to its successor's arrival.");
+    parameters.add("kernel_overhead", &kernel_overhead, {0, 1000000}, "cycles", "Of a launch, with no SM active.");
+    parameters.add("sm_setup", &sm_setup, {0, 100000}, "cycles", "An SM is active this long before its first block.");
+  }
+};
+
+class BlockDispatcher {
+ public:
+  BlockDispatcher(const DispatchConfig& config, const Kernel& kernel, const Occupancy& occupancy, int sub_cores,
+                  std::deque<Sm>& sms);
+
+  // Takes the SMs' vacancies, and sends blocks to fill them.
+  void refill();
+
+  std::uint64_t finished() const { return finished_; }
+  bool done() const { return finished_ == blocks_; }
+  bool all_started() const { return started_ == blocks_; }
+  Cycle last_end() const { return last_end_; }
+  // The time that dealing the first wave takes, before cycle 0.
+  double first_wave_cycles() const { return first_wave_cycles_; }
+
+ private:
+  struct Room {
+    int warps;
+    int blocks;
+  };
+
+  bool try_send(int sm, Cycle time);
+
+  const DispatchConfig* config_;
+  std::deque<Sm>* sms_;
+  std::uint64_t blocks_;
+  int warps_per_block_;
+  std::vector<Room> room_;
+  std::vector<Vacancy> vacancies_;
+  std::uint64_t started_ = 0;
+  std::uint64_t finished_ = 0;
+  double free_at_ = 0;
+  double first_wave_cycles_ = 0;
+  Cycle last_end_ = 0;
+};
+
+}  // namespace smsim

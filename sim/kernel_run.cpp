@@ -1,0 +1,167 @@
+#include "sim/kernel_run.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "sim/unit_loads.h"
+#include "traces/support/error.h"
+
+namespace smsim {
+namespace {
+
+KernelContext context_for(const GpuConfig& config, const MemorySystem& memory, Trace& trace, const Occupancy& occupancy,
+                          const RunOptions& options) {
+  return {.config = &config.sm,
+          .trace = &trace,
+          .program = lower(trace.kernel().program, config.sm),
+          .sm_mhz = config.sm.clock_mhz,
+          .warps_per_sub_core = occupancy.warps_per_sub_core,
+          .carve_out_bytes = occupancy.carve_out_bytes,
+          .signals = {},
+          .signal_latency = memory.window(),
+          .clocks = options.clocks,
+          .tick_every_cycle = options.tick_every_cycle};
+}
+
+}  // namespace
+
+KernelRun::KernelRun(const GpuConfig& config, MemorySystem& memory, Trace& trace, const RunOptions& options)
+    : config_(&config),
+      memory_(&memory),
+      options_(&options),
+      occupancy_(occupancy_of(trace.kernel(), config.sm)),
+      kernel_(context_for(config, memory, trace, occupancy_, options)),
+      sms_(make_sms()),
+      dispatcher_(config.dispatch, trace.kernel(), occupancy_, config.sm.sub_cores, sms_) {
+  memory.begin_kernel(kernel_.sm_mhz, options.cold);
+  if (options.clocks != nullptr) options.clocks->sm_mhz = kernel_.sm_mhz;
+  const Topology topology = config.topology();
+  const std::size_t code_bytes = kernel_.program.ops.size() * sass::kInstructionBytes;
+  for (int gpc = 0; gpc < topology.gpc_count; ++gpc) gpcs_.push_back({{config.sm.gpc_cache, memory.gpc_port(gpc), code_bytes}, {}});
+  for (int sm = 0; sm < static_cast<int>(sms_.size()); ++sm) {
+    Gpc& gpc = gpcs_[topology.gpc_of(sm)];
+    gpc.cache.connect(sms_[sm].link());
+    gpc.sms.push_back(&sms_[sm]);
+  }
+  std::erase_if(gpcs_, [](const Gpc& gpc) { return gpc.sms.empty(); });
+}
+
+// An SM that gets no block is left out.
+std::deque<Sm> KernelRun::make_sms() {
+  std::deque<Sm> sms;
+  const auto used = static_cast<int>(std::min<std::uint64_t>(config_->sm_count, kernel_.trace->kernel().grid.count()));
+  for (int sm = 0; sm < used; ++sm) sms.emplace_back(kernel_, sm, memory_->sm_port(sm));
+  return sms;
+}
+
+KernelResult KernelRun::run() {
+  const bool every_cycle = options_->tick_every_cycle;
+  const Cycle window = every_cycle ? 1 : std::min<Cycle>(memory_->window(), config_->dispatch.turnaround);
+  const auto blocks = static_cast<double>(kernel_.trace->kernel().grid.count());
+  Cycle now = 0;
+  while (!dispatcher_.done()) {
+    for (Gpc& gpc : gpcs_) run_gpc(gpc, now, now + window);
+    now += window;
+    memory_->advance(now);
+    dispatcher_.refill();
+    exchange_signals();
+    const Cycle next = next_event();
+    if (next >= kNever && !dispatcher_.done()) report_deadlock(now);
+    if (!every_cycle && next < kNever && next > now + window) {
+      now = next;
+      memory_->advance(now);
+    }
+    if (options_->progress) options_->progress(static_cast<double>(dispatcher_.finished()) / blocks);
+  }
+  return result(drain_memory(now));
+}
+
+// The GPC's cache answers sooner than L2, so while it is in use the SMs run in shorter stretches.
+void KernelRun::run_gpc(Gpc& gpc, Cycle from, Cycle until) {
+  while (from < until) {
+    from = std::min(until, gpc.cache.next_event() + config_->sm.gpc_cache.latency);
+    for (Sm* const sm : gpc.sms) from = sm->run(from);
+    gpc.cache.advance(from);
+  }
+}
+
+void KernelRun::exchange_signals() {
+  for (Sm& sm : sms_) {
+    signals_.insert(signals_.end(), sm.signals().begin(), sm.signals().end());
+    sm.signals().clear();
+  }
+  if (signals_.empty()) return;
+  std::ranges::stable_sort(signals_, {}, &Signal::time);
+  for (const Signal& signal : signals_) kernel_.signals.post(signal);
+  signals_.clear();
+  for (Sm& sm : sms_) sm.signals_arrived();
+}
+
+Cycle KernelRun::next_event() {
+  Cycle time = memory_->next_event();
+  for (const Gpc& gpc : gpcs_) time = std::min(time, gpc.cache.next_event());
+  for (Sm& sm : sms_) time = std::min(time, sm.next_event());
+  return time;
+}
+
+// Stores are posted: the SMs fall idle before them, but the kernel does not end. Returns when it does.
+Cycle KernelRun::drain_memory(Cycle now) {
+  while (memory_->next_event() < kNever) {
+    now = std::max(now, memory_->next_event()) + memory_->window();
+    memory_->advance(now);
+  }
+  Cycle end = dispatcher_.last_end();
+  for (int sm = 0; sm < static_cast<int>(sms_.size()); ++sm) {
+    const auto& replies = memory_->sm_port(sm).replies;
+    if (!replies.empty()) end = std::max(end, replies.back().time);
+  }
+  return end;
+}
+
+void KernelRun::report_deadlock(Cycle now) const {
+  constexpr std::size_t kMostLines = 24;
+  std::vector<std::string> lines;
+  for (const Sm& sm : sms_) sm.describe_warps(lines);
+  const std::size_t warps = lines.size();
+  lines.resize(std::min(warps, kMostLines));
+  std::string message = fmt::format("kernel {}: deadlock by cycle {}, with {} warps resident\n  {}", kernel_.trace->kernel().program.name,
+                                    now, warps, fmt::join(lines, "\n  "));
+  const std::uint64_t resident = std::uint64_t{1} * occupancy_.blocks * config_->sm_count;
+  if (!dispatcher_.all_started() && resident < kernel_.trace->resident_blocks()) {
+    message += fmt::format("\nThe trace was made with {} blocks resident at once, and this GPU holds {}.", kernel_.trace->resident_blocks(), resident);
+  }
+  throw KernelFault(message);
+}
+
+KernelResult KernelRun::result(Cycle end) const {
+  const Kernel& kernel = kernel_.trace->kernel();
+  KernelResult result{kernel.program.name, kernel.grid, kernel.block, occupancy_.blocks, occupancy_.limit, {}, {}};
+  Metrics& metrics = result.metrics;
+  Cycle longest = 0;
+  Cycle total = 0;
+  for (const Sm& sm : sms_) {
+    sm.report(metrics);
+    const Cycle active = sm.active_cycles() + config_->dispatch.sm_setup;
+    longest = std::max(longest, active);
+    total += active;
+  }
+  for (const Gpc& gpc : gpcs_) metrics.add(gpc.cache.counters());
+  const double elapsed = static_cast<double>(end + config_->dispatch.sm_setup + config_->dispatch.kernel_overhead) +
+                         std::round(dispatcher_.first_wave_cycles());
+  metrics.set("sm__cycles_active.max", static_cast<double>(longest));
+  metrics.set("sm__cycles_active.avg", static_cast<double>(total) / config_->sm_count);
+  metrics.set("gpc__cycles_elapsed.max", elapsed);
+  metrics.set("gpc__cycles_elapsed.avg.per_second", kernel_.sm_mhz * 1e6);
+  metrics.set("gpu__time_duration.sum", std::round(elapsed * 1000 / kernel_.sm_mhz));
+  metrics.set("launch__registers_per_thread", kernel.registers);
+  metrics.set("launch__shared_mem_config_size", occupancy_.carve_out_bytes);
+  metrics.set("launch__waves_per_multiprocessor", static_cast<double>(kernel.grid.count()) / occupancy_.blocks / config_->sm_count);
+  result.units = sm_unit_loads(metrics, config_->sm, total);
+  memory_->report(end, metrics, result.units);
+  std::ranges::stable_sort(result.units, std::greater{}, &UnitLoad::busy);
+  return result;
+}
+
+}  // namespace smsim
