@@ -1,8 +1,18 @@
 #include "sim/block_dispatcher.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace smsim {
+
+std::vector<int> dealing_order(const Topology& topology, std::uint64_t blocks) {
+  std::vector<int> order(topology.sm_count);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [](int sm) { return sm % kSmsPerTpc; });
+  order.resize(std::min<std::uint64_t>(order.size(), blocks));
+  std::ranges::sort(order, {}, [&](int sm) { return std::pair(topology.gpc_of(sm), sm); });
+  return order;
+}
 
 BlockDispatcher::BlockDispatcher(const DispatchConfig& config, const Kernel& kernel, const Occupancy& occupancy,
                                  int sub_cores, std::deque<Sm>& sms)
@@ -27,18 +37,19 @@ bool BlockDispatcher::try_send(int sm, Cycle time) {
 }
 
 void BlockDispatcher::refill() {
-  for (Sm& sm : *sms_) {
-    vacancies_.insert(vacancies_.end(), sm.vacancies().begin(), sm.vacancies().end());
-    sm.vacancies().clear();
+  for (int sm = 0; sm < static_cast<int>(sms_->size()); ++sm) {
+    std::vector<Vacancy>& fresh = (*sms_)[sm].vacancies();
+    for (const Vacancy& vacancy : fresh) vacancies_.emplace_back(vacancy, sm);
+    fresh.clear();
   }
-  std::ranges::stable_sort(vacancies_, {}, &Vacancy::time);
-  for (const Vacancy& vacancy : vacancies_) {
-    room_[vacancy.sm].warps += vacancy.warps;
-    room_[vacancy.sm].blocks += vacancy.blocks;
+  std::ranges::stable_sort(vacancies_, {}, [](const auto& entry) { return entry.first.time; });
+  for (const auto& [vacancy, sm] : vacancies_) {
+    room_[sm].warps += vacancy.warps;
+    room_[sm].blocks += vacancy.blocks;
     finished_ += vacancy.blocks;
     last_end_ = vacancy.time;
     const double turn = std::max(free_at_, static_cast<double>(vacancy.time));
-    if (try_send(vacancy.sm, static_cast<Cycle>(turn) + config_->turnaround)) free_at_ = turn + config_->interval;
+    if (try_send(sm, static_cast<Cycle>(turn) + config_->turnaround)) free_at_ = turn + config_->interval;
   }
   vacancies_.clear();
 }

@@ -7,23 +7,15 @@
 #include <vector>
 
 #include "models/core/sm.h"
+#include "models/support/topology.h"
+#include "sim/dispatch_config.h"
 #include "sim/occupancy.h"
 
 namespace smsim {
 
-struct DispatchConfig {
-  double interval = 0;
-  int turnaround = 0;
-  int kernel_overhead = 0;
-  int sm_setup = 0;
-
-  void declare(Parameters& parameters) {
-    parameters.add("dispatch_interval", &interval, {0, 1000}, "cycles", "Least time between blocks, over the whole GPU.");
-    parameters.add("turnaround", &turnaround, {8, 100000}, "cycles", "From a block's end to its successor's arrival.");
-    parameters.add("kernel_overhead", &kernel_overhead, {0, 1000000}, "cycles", "Of a launch, with no SM active.");
-    parameters.add("sm_setup", &sm_setup, {0, 100000}, "cycles", "An SM is active this long before its first block.");
-  }
-};
+// The SMs that get a block, in the order in which the first wave is dealt: GPC by GPC. A small grid takes one SM of
+// each TPC before any second.
+std::vector<int> dealing_order(const Topology& topology, std::uint64_t blocks);
 
 class BlockDispatcher {
  public:
@@ -53,7 +45,7 @@ class BlockDispatcher {
   std::uint64_t blocks_;
   int warps_per_block_;
   std::vector<Room> room_;
-  std::vector<Vacancy> vacancies_;
+  std::vector<std::pair<Vacancy, int>> vacancies_;
   std::uint64_t started_ = 0;
   std::uint64_t finished_ = 0;
   double free_at_ = 0;

@@ -2,9 +2,11 @@
 
 #include <string>
 
+#include "models/core/sm_config.h"
 #include "models/memory/memory_config.h"
 #include "models/support/parameters.h"
 #include "models/support/topology.h"
+#include "sim/dispatch_config.h"
 
 namespace smsim {
 
@@ -13,6 +15,8 @@ struct GpuConfig {
   int architecture = 0;
   int sm_count = 0;
   int gpc_count = 0;
+  DispatchConfig dispatch;
+  SmConfig sm;
   MemoryConfig memory;
 
   Topology topology() const { return Topology::of(sm_count, gpc_count); }

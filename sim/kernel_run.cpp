@@ -40,10 +40,10 @@ KernelRun::KernelRun(const GpuConfig& config, MemorySystem& memory, Trace& trace
   const Topology topology = config.topology();
   const std::size_t code_bytes = kernel_.program.ops.size() * sass::kInstructionBytes;
   for (int gpc = 0; gpc < topology.gpc_count; ++gpc) gpcs_.push_back({{config.sm.gpc_cache, memory.gpc_port(gpc), code_bytes}, {}});
-  for (int sm = 0; sm < static_cast<int>(sms_.size()); ++sm) {
-    Gpc& gpc = gpcs_[topology.gpc_of(sm)];
-    gpc.cache.connect(sms_[sm].link());
-    gpc.sms.push_back(&sms_[sm]);
+  for (Sm& sm : sms_) {
+    Gpc& gpc = gpcs_[topology.gpc_of(sm.index())];
+    gpc.cache.connect(sm.link());
+    gpc.sms.push_back(&sm);
   }
   std::erase_if(gpcs_, [](const Gpc& gpc) { return gpc.sms.empty(); });
 }
@@ -51,8 +51,9 @@ KernelRun::KernelRun(const GpuConfig& config, MemorySystem& memory, Trace& trace
 // An SM that gets no block is left out.
 std::deque<Sm> KernelRun::make_sms() {
   std::deque<Sm> sms;
-  const auto used = static_cast<int>(std::min<std::uint64_t>(config_->sm_count, kernel_.trace->kernel().grid.count()));
-  for (int sm = 0; sm < used; ++sm) sms.emplace_back(kernel_, sm, memory_->sm_port(sm));
+  for (const int sm : dealing_order(config_->topology(), kernel_.trace->kernel().grid.count())) {
+    sms.emplace_back(kernel_, sm, memory_->sm_port(sm));
+  }
   return sms;
 }
 
@@ -113,8 +114,8 @@ Cycle KernelRun::drain_memory(Cycle now) {
     memory_->advance(now);
   }
   Cycle end = dispatcher_.last_end();
-  for (int sm = 0; sm < static_cast<int>(sms_.size()); ++sm) {
-    const auto& replies = memory_->sm_port(sm).replies;
+  for (const Sm& sm : sms_) {
+    const auto& replies = memory_->sm_port(sm.index()).replies;
     if (!replies.empty()) end = std::max(end, replies.back().time);
   }
   return end;

@@ -111,9 +111,9 @@ void Sm::deliver(Cycle now, int stepped) {
 void Sm::warp_retired(ResidentBlock& block, Cycle now) {
   const bool last = --block.warps_left == 0;
   if (kernel_->config->start.frees_by_warp) {
-    vacancies_.push_back({now, index_, 1, static_cast<int>(last)});
+    vacancies_.push_back({now, 1, static_cast<int>(last)});
   } else if (last) {
-    vacancies_.push_back({now, index_, kernel_->trace->kernel().warps_per_block(), 1});
+    vacancies_.push_back({now, kernel_->trace->kernel().warps_per_block(), 1});
   }
   if (!last) return;
   unused_blocks_.push_back(&block);

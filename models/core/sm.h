@@ -12,7 +12,6 @@ namespace smsim {
 // Room that came free on an SM.
 struct Vacancy {
   Cycle time = 0;
-  int sm = 0;
   int warps = 0;
   int blocks = 0;
 };
@@ -32,6 +31,7 @@ class Sm {
   Cycle run(Cycle until);
   Cycle next_event();
 
+  int index() const { return index_; }
   GpcLink& link() { return units_.link; }
   std::vector<Signal>& signals() { return units_.signals; }
   std::vector<Vacancy>& vacancies() { return vacancies_; }

@@ -25,8 +25,8 @@ struct LsuRequest {
   bool cached = false;  // it takes the path through the tag stage
   bool local = false;
   bool idle = false;  // no lane is enabled
-  Wavefronts shared;  // in shared memory's banks
-  Wavefronts data;    // in the cache's
+  Wavefronts shared{};  // in shared memory's banks
+  Wavefronts data{};    // in the cache's
   std::uint8_t tag_wavefronts = 0;
   std::uint16_t looked_up = 0;  // lines
   std::uint16_t missing = 0;    // lines that it waits for
