@@ -11,7 +11,8 @@ struct DispatchConfig {
   int sm_setup = 0;
 
   void declare(Parameters& parameters) {
-    parameters.add("dispatch_interval", &interval, {0, 1000}, "cycles", "Least time between blocks, over the whole GPU.");
+    parameters.add("dispatch_interval", &interval, {0, 1000}, "cycles",
+                   "Least time between blocks, over the whole GPU.");
     parameters.add("turnaround", &turnaround, {8, 100000}, "cycles", "From a block's end to its successor's arrival.");
     parameters.add("kernel_overhead", &kernel_overhead, {0, 1000000}, "cycles", "Of a launch, with no SM active.");
     parameters.add("sm_setup", &sm_setup, {0, 100000}, "cycles", "An SM is active this long before its first block.");

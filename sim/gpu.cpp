@@ -22,8 +22,8 @@ KernelResult Gpu::run(Trace& trace, const RunOptions& options) {
   const GpuConfig& config = parts_->config;
   const sass::Program& program = trace.kernel().program;
   if (program.architecture != config.architecture) {
-    throw InputError(fmt::format("kernel {} is compiled for sm_{}, and {} runs sm_{}", program.name, program.architecture, config.name,
-                                 config.architecture));
+    throw InputError(fmt::format("kernel {} is compiled for sm_{}, and {} runs sm_{}", program.name,
+                                 program.architecture, config.name, config.architecture));
   }
   return KernelRun(config, parts_->memory, trace, options).run();
 }

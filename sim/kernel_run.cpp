@@ -39,7 +39,8 @@ KernelRun::KernelRun(const GpuConfig& config, MemorySystem& memory, Trace& trace
   if (options.clocks != nullptr) options.clocks->sm_mhz = kernel_.sm_mhz;
   const Topology topology = config.topology();
   const std::size_t code_bytes = kernel_.program.ops.size() * sass::kInstructionBytes;
-  for (int gpc = 0; gpc < topology.gpc_count; ++gpc) gpcs_.push_back({{config.sm.gpc_cache, memory.gpc_port(gpc), code_bytes}, {}});
+  for (int gpc = 0; gpc < topology.gpc_count; ++gpc)
+    gpcs_.push_back({{config.sm.gpc_cache, memory.gpc_port(gpc), code_bytes}, {}});
   for (Sm& sm : sms_) {
     Gpc& gpc = gpcs_[topology.gpc_of(sm.index())];
     gpc.cache.connect(sm.link());
@@ -127,11 +128,12 @@ void KernelRun::report_deadlock(Cycle now) const {
   for (const Sm& sm : sms_) sm.describe_warps(lines);
   const std::size_t warps = lines.size();
   lines.resize(std::min(warps, kMostLines));
-  std::string message = fmt::format("kernel {}: deadlock by cycle {}, with {} warps resident\n  {}", kernel_.trace->kernel().program.name,
-                                    now, warps, fmt::join(lines, "\n  "));
+  std::string message = fmt::format("kernel {}: deadlock by cycle {}, with {} warps resident\n  {}",
+                                    kernel_.trace->kernel().program.name, now, warps, fmt::join(lines, "\n  "));
   const std::uint64_t resident = std::uint64_t{1} * occupancy_.blocks * config_->sm_count;
   if (!dispatcher_.all_started() && resident < kernel_.trace->resident_blocks()) {
-    message += fmt::format("\nThe trace was made with {} blocks resident at once, and this GPU holds {}.", kernel_.trace->resident_blocks(), resident);
+    message += fmt::format("\nThe trace was made with {} blocks resident at once, and this GPU holds {}.",
+                           kernel_.trace->resident_blocks(), resident);
   }
   throw KernelFault(message);
 }
@@ -158,7 +160,8 @@ KernelResult KernelRun::result(Cycle end) const {
   metrics.set("gpu__time_duration.sum", std::round(elapsed * 1000 / kernel_.sm_mhz));
   metrics.set("launch__registers_per_thread", kernel.registers);
   metrics.set("launch__shared_mem_config_size", occupancy_.carve_out_bytes);
-  metrics.set("launch__waves_per_multiprocessor", static_cast<double>(kernel.grid.count()) / occupancy_.blocks / config_->sm_count);
+  metrics.set("launch__waves_per_multiprocessor",
+              static_cast<double>(kernel.grid.count()) / occupancy_.blocks / config_->sm_count);
   result.units = sm_unit_loads(metrics, config_->sm, total);
   memory_->report(end, metrics, result.units);
   std::ranges::stable_sort(result.units, std::greater{}, &UnitLoad::busy);

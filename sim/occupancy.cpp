@@ -18,34 +18,40 @@ struct Limit {
   std::int64_t available;
   const char* unit;
 
-  int blocks() const { return static_cast<int>(std::min<std::int64_t>(available / std::max<std::int64_t>(needed, 1), 1 << 20)); }
+  int blocks() const {
+    return static_cast<int>(std::min<std::int64_t>(available / std::max<std::int64_t>(needed, 1), 1 << 20));
+  }
 };
 
 }  // namespace
 
 Occupancy occupancy_of(const Kernel& kernel, const SmConfig& sm) {
   const std::int64_t warps = kernel.warps_per_block();
-  const std::int64_t warp_registers = round_up(std::max<std::int64_t>(kernel.registers, 1) * kLanes, sm.register_granule);
+  const std::int64_t warp_registers =
+      round_up(std::max<std::int64_t>(kernel.registers, 1) * kLanes, sm.register_granule);
   // A warp's registers lie in one sub-core.
   const std::int64_t register_warps = sm.registers / sm.sub_cores / warp_registers;
-  const std::int64_t shared = round_up(std::int64_t{kernel.static_shared} + kernel.dynamic_shared + sm.shared_reserved, sm.shared_granule);
+  const std::int64_t shared =
+      round_up(std::int64_t{kernel.static_shared} + kernel.dynamic_shared + sm.shared_reserved, sm.shared_granule);
   const std::array limits{
-      Limit{"warps", warps, sm.warps, "warps"},
-      Limit{"blocks", 1, sm.blocks, "blocks"},
+      Limit{"warps", warps, sm.warps, "warps"}, Limit{"blocks", 1, sm.blocks, "blocks"},
       Limit{"registers", warps * warp_registers, register_warps * sm.sub_cores * warp_registers, "registers"},
-      Limit{"shared memory", shared, std::int64_t{1024} * std::ranges::max(sm.carve_outs_kib), "bytes of shared memory"},
+      Limit{"shared memory", shared, std::int64_t{1024} * std::ranges::max(sm.carve_outs_kib),
+            "bytes of shared memory"},
       Limit{"barriers", kernel.barriers, sm.barriers, "barriers"}};
   const Limit& least = *std::ranges::min_element(limits, {}, &Limit::blocks);
   if (least.blocks() == 0) {
-    throw InputError(fmt::format("kernel {}: a block needs {} {}, and an SM of this GPU can give it {}", kernel.program.name,
-                                 least.needed, least.unit, least.available));
+    throw InputError(fmt::format("kernel {}: a block needs {} {}, and an SM of this GPU can give it {}",
+                                 kernel.program.name, least.needed, least.unit, least.available));
   }
   std::int64_t carve_out = limits[3].available;
   for (const std::int64_t kib : sm.carve_outs_kib) {
     if (kib * 1024 >= shared * least.blocks()) carve_out = std::min(carve_out, kib * 1024);
   }
-  const int places = std::min({sm.blocks, limits[4].blocks(), shared == 0 ? sm.blocks : static_cast<int>(carve_out / shared)});
-  return {least.blocks(), least.name, places, static_cast<int>(std::min<std::int64_t>(register_warps, sm.warps_per_sub_core())),
+  const int places =
+      std::min({sm.blocks, limits[4].blocks(), shared == 0 ? sm.blocks : static_cast<int>(carve_out / shared)});
+  return {least.blocks(), least.name, places,
+          static_cast<int>(std::min<std::int64_t>(register_warps, sm.warps_per_sub_core())),
           static_cast<int>(carve_out)};
 }
 

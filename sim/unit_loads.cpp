@@ -12,7 +12,8 @@ std::vector<UnitLoad> sm_unit_loads(const Metrics& metrics, const SmConfig& sm, 
   const double heavy = metrics.at("sm__pipe_fmaheavy_cycles_active.sum");
   const double lite = metrics.at("sm__pipe_fmalite_cycles_active.sum");
   add("issue slots", metrics.at("smsp__inst_issued.sum"), sm.sub_cores);
-  add("register banks", metrics.at("smsp__register_bank_reads.sum"), sm.sub_cores * sm.register_file.banks * sm.register_file.read_ports);
+  add("register banks", metrics.at("smsp__register_bank_reads.sum"),
+      sm.sub_cores * sm.register_file.banks * sm.register_file.read_ports);
   add("ALU pipe", metrics.at("sm__pipe_alu_cycles_active.sum"), sm.sub_cores);
   if (sm.pipes.fma_lite) add("FMA pipe", heavy + lite, 2 * sm.sub_cores);
   add(sm.pipes.fma_lite ? "FMA pipe's integer half" : "FMA pipe", heavy, sm.sub_cores);

@@ -41,7 +41,8 @@ class DependenceCounters {
   // kNever while a holder's end is unknown.
   Cycle zero_at(unsigned mask) const {
     Cycle time = 0;
-    for_each_bit(mask, [&](int counter) { time = std::max(time, unresolved_[counter] != 0 ? kNever : zero_at_[counter]); });
+    for_each_bit(mask,
+                 [&](int counter) { time = std::max(time, unresolved_[counter] != 0 ? kNever : zero_at_[counter]); });
     return time;
   }
 

@@ -55,7 +55,8 @@ void SubCore::issue(int slot, Cycle now) {
     registers_.read_late(op, at_banks);
   }
   if (op.reads_clock && kernel_->clocks != nullptr && step.enabled != 0) {
-    kernel_->clocks->reads[{warp.block->id, warp.index}].push_back({step.index, warp.instructions, static_cast<std::uint64_t>(now)});
+    kernel_->clocks->reads[{warp.block->id, warp.index}].push_back(
+        {step.index, warp.instructions, static_cast<std::uint64_t>(now)});
   }
   if (op.action != Action::kNone) act(warp, slot, now);
   ++warp.instructions;
@@ -65,7 +66,8 @@ void SubCore::issue(int slot, Cycle now) {
 // A constant operand is looked up when the warp is picked, so a miss wastes the cycle.
 bool SubCore::constant_is_cached(Warp& warp, Cycle now) {
   const Step& step = warp.stream.step();
-  const auto address = step.accesses().empty() ? warp.op->constant : static_cast<std::uint32_t>(step.accesses()[0].base);
+  const auto address =
+      step.accesses().empty() ? warp.op->constant : static_cast<std::uint32_t>(step.accesses()[0].base);
   warp.missed_constant = constants_.line_of(address);
   if (warp.gate == Gate::kConstant || constants_.hits(warp.missed_constant, now)) return true;
   charge(Stall::kImcMiss, 1);
@@ -89,7 +91,8 @@ void SubCore::start_special(Warp& warp, Cycle now) {
 }
 
 Ticket SubCore::ticket_for(int slot, const MicroOp& op) const {
-  return {static_cast<std::uint8_t>(index_), static_cast<std::uint8_t>(slot), op.control.write_counter, op.control.read_counter};
+  return {static_cast<std::uint8_t>(index_), static_cast<std::uint8_t>(slot), op.control.write_counter,
+          op.control.read_counter};
 }
 
 void SubCore::act(Warp& warp, int slot, Cycle now) {
@@ -111,7 +114,8 @@ void SubCore::act(Warp& warp, int slot, Cycle now) {
     case Action::kConstantLoad:
       ++warp.queued;
       if (step.enabled == 0) return units_->adu.request(ticket, op.latency, now);
-      return units_->adu.load_constant(ticket, op.constant, step.accesses().empty() ? nullptr : step.accesses().data(), op.latency, now);
+      return units_->adu.load_constant(ticket, op.constant, step.accesses().empty() ? nullptr : step.accesses().data(),
+                                       op.latency, now);
     case Action::kAduRequest:
       ++warp.queued;
       return units_->adu.request(ticket, op.latency, now);
@@ -130,7 +134,8 @@ void SubCore::act(Warp& warp, int slot, Cycle now) {
     case Action::kWaitCounter: {
       warp.counter_wait = &op;
       const bool global = (warp.counters.long_latency() & (1U << op.waited_counter | op.counter_set)) != 0;
-      if (step.enabled != 0) hold(warp, global ? Stall::kLongScoreboard : Stall::kShortScoreboard, kNever, Gate::kCounter);
+      if (step.enabled != 0)
+        hold(warp, global ? Stall::kLongScoreboard : Stall::kShortScoreboard, kNever, Gate::kCounter);
       break;
     }
     case Action::kDrain:
@@ -149,9 +154,11 @@ void SubCore::act(Warp& warp, int slot, Cycle now) {
 void SubCore::post_signals(const Warp& warp, Cycle now) {
   for (const Note& note : warp.stream.step().notes()) {
     if (note.kind == NoteKind::kGlobalSignal) {
-      for (const std::uint64_t address : note.words) units_->signals.push_back({now + kernel_->signal_latency, address});
+      for (const std::uint64_t address : note.words)
+        units_->signals.push_back({now + kernel_->signal_latency, address});
     } else if (note.kind == NoteKind::kSharedSignal) {
-      for (const std::uint64_t address : note.words) warp.block->signals.post({now + config_->lsu.shared_latency, address});
+      for (const std::uint64_t address : note.words)
+        warp.block->signals.post({now + config_->lsu.shared_latency, address});
       units_->shared_signalled = true;
     }
   }
@@ -162,7 +169,8 @@ void SubCore::sleep(Warp& warp, Cycle now) const {
   const Note* const note = warp.stream.step().find(NoteKind::kSleep);
   if (note == nullptr || note->words.empty()) return;
   constexpr std::uint64_t kLongestNs = 1 << 20;
-  const std::uint64_t ns = std::max<std::uint64_t>(std::bit_ceil(std::min(note->words[0], kLongestNs)), config_->control.sleep_tick_ns);
+  const std::uint64_t ns =
+      std::max<std::uint64_t>(std::bit_ceil(std::min(note->words[0], kLongestNs)), config_->control.sleep_tick_ns);
   const Cycle period = std::max<Cycle>(std::llround(static_cast<double>(ns) * kernel_->sm_mhz / 1000), 1);
   hold(warp, Stall::kSleeping, ((now + warp.op->latency) / period + 1) * period);
 }
@@ -212,7 +220,8 @@ void SubCore::redirect(Warp& warp, const MicroOp& from, bool same_lanes, Cycle n
   const ControlConfig& control = config_->control;
   int latency = from.action == Action::kConverge ? from.latency : control.converge_latency;
   if (from.action == Action::kBranch) latency = same_lanes ? control.taken_latency : control.diverge_latency;
-  if (warp.gate == Gate::kNone && warp.hold_until <= now) hold(warp, Stall::kBranchResolving, now + latency - control.fetch_latency);
+  if (warp.gate == Gate::kNone && warp.hold_until <= now)
+    hold(warp, Stall::kBranchResolving, now + latency - control.fetch_latency);
   fetch(warp, now + latency, now);
 }
 
@@ -224,7 +233,8 @@ void SubCore::fetch(Warp& warp, Cycle wanted, Cycle now) {
 void SubCore::prepare(Warp& warp, Cycle now) {
   const Step& step = warp.stream.step();
   warp.op = &kernel_->program.ops[step.index];
-  if (step.note_count != 0 && (step.find(NoteKind::kGlobalWait) != nullptr || step.find(NoteKind::kSharedWait) != nullptr)) {
+  if (step.note_count != 0 &&
+      (step.find(NoteKind::kGlobalWait) != nullptr || step.find(NoteKind::kSharedWait) != nullptr)) {
     if (warp.gate != Gate::kNone) warp.hold_until = gate_opens(warp);
     warp.earlier_hold = warp.hold_until < kNever ? warp.hold_until : now;
     hold(warp, Stall::kLongScoreboard, kNever, Gate::kSignal);

@@ -51,9 +51,11 @@ void lower_special_register(MicroOp& op, const sass::Instruction& instruction, c
 
 void lower_counter_wait(MicroOp& op, const sass::Instruction& instruction) {
   for (const sass::Operand& operand : instruction.operands) {
-    if (operand.kind == OperandKind::kCounter && operand.reg < sass::kDependenceCounters) op.waited_counter = operand.reg;
+    if (operand.kind == OperandKind::kCounter && operand.reg < sass::kDependenceCounters)
+      op.waited_counter = operand.reg;
     if (operand.kind == OperandKind::kInteger) op.counter_limit = static_cast<std::uint8_t>(operand.value);
-    if (operand.kind == OperandKind::kCounterSet) op.counter_set = operand.value & ((1 << sass::kDependenceCounters) - 1);
+    if (operand.kind == OperandKind::kCounterSet)
+      op.counter_set = operand.value & ((1 << sass::kDependenceCounters) - 1);
   }
 }
 
@@ -64,7 +66,8 @@ void lower_control_bits(MicroOp& op, const sass::Control& control, const Control
   if (control.yield) op.stall = control.stall == 0 ? config.drain_stall : std::max<int>(control.stall, 2);
 }
 
-MicroOp lower_one(const sass::Instruction& instruction, const sass::RegisterUse& use, MicroOp op, const SmConfig& config) {
+MicroOp lower_one(const sass::Instruction& instruction, const sass::RegisterUse& use, MicroOp op,
+                  const SmConfig& config) {
   lower_control_bits(op, instruction.control, config.control);
   lower_special_register(op, instruction, config);
   lower_reads(op, use, config.register_file);
@@ -84,7 +87,8 @@ MicroOp lower_one(const sass::Instruction& instruction, const sass::RegisterUse&
   if (counted && op.action == Action::kNone) op.action = Action::kDelayedResult;
   op.special = op.two_passes || (op.port == Port::kFp64 && op.tally == Tally::kTensor);
   op.long_latency = op.port == Port::kLsuGlobal;
-  op.waits_for_barrier = op.port >= Port::kAdu || op.port == Port::kCbu || op.action == Action::kBranch || op.reads_clock;
+  op.waits_for_barrier =
+      op.port >= Port::kAdu || op.port == Port::kCbu || op.action == Action::kBranch || op.reads_clock;
   return op;
 }
 

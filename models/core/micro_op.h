@@ -46,7 +46,21 @@ enum class Action : std::uint8_t {
 };
 
 // Nsight Compute's sm__inst_executed_pipe_* counters. The two FMA halves are counted by the pipes.
-enum class Tally : std::uint8_t { kNone, kAdu, kAlu, kCbu, kFma, kFp16, kFp64, kLsu, kTensor, kTex, kTma, kUniform, kXu };
+enum class Tally : std::uint8_t {
+  kNone,
+  kAdu,
+  kAlu,
+  kCbu,
+  kFma,
+  kFp16,
+  kFp64,
+  kLsu,
+  kTensor,
+  kTex,
+  kTma,
+  kUniform,
+  kXu
+};
 inline constexpr std::array kTallyNames{"",    "adu",    "alu", "cbu", "fma",     "fp16", "fp64",
                                         "lsu", "tensor", "tex", "tma", "uniform", "xu"};
 
@@ -73,7 +87,7 @@ struct alignas(64) MicroOp {
   std::uint8_t counter_limit = 0;  // DEPBAR: how many may still hold `waited_counter`
   std::uint8_t waited_counter = sass::kNoCounter;
   std::uint8_t counter_set = 0;  // DEPBAR: further counters that must be zero
-  bool special : 1 = false;  // one of the next two holds, or it is HFMA2.MMA
+  bool special : 1 = false;      // one of the next two holds, or it is HFMA2.MMA
   bool two_passes : 1 = false;
   bool feeds_two_passes : 1 = false;  // such an instruction soon reads its result
   bool fed : 1 = false;               // it is that instruction

@@ -58,10 +58,12 @@ void OpcodeTable::add_arithmetic(const SmConfig& config) {
 
 void OpcodeTable::add_control(const SmConfig& config) {
   const ControlConfig& control = config.control;
-  add({"NOP", "PMTRIG", "PREEXIT", "ACQBULK", "CGAERRBAR", "USETSHMSZ", "ENDCOLLECTIVE"}, unit(Port::kNone, Tally::kNone));
+  add({"NOP", "PMTRIG", "PREEXIT", "ACQBULK", "CGAERRBAR", "USETSHMSZ", "ENDCOLLECTIVE"},
+      unit(Port::kNone, Tally::kNone));
   add({"BRA", "JMP", "CALL", "WARPSYNC", "BPT", "KILL"}, unit(Port::kNone, Tally::kNone, Action::kBranch));
   add({"EXIT"}, unit(Port::kNone, Tally::kCbu, Action::kBranch));
-  add({"BSSY", "BREAK", "BMOV", "ELECT"}, unit(Port::kCbu, Tally::kCbu, Action::kNone, control.cbu_interval, control.converge_latency));
+  add({"BSSY", "BREAK", "BMOV", "ELECT"},
+      unit(Port::kCbu, Tally::kCbu, Action::kNone, control.cbu_interval, control.converge_latency));
   add({"BSYNC", "BRX", "BRXU", "JMX", "JMXU", "RET"},
       unit(Port::kCbu, Tally::kCbu, Action::kConverge, control.cbu_interval, control.converge_latency));
   add({"YIELD"}, unit(Port::kCbu, Tally::kCbu, Action::kConverge, control.yield_interval, control.yield_latency));
@@ -109,7 +111,8 @@ const MicroOp* OpcodeTable::find(const sass::Instruction& instruction) const {
   const Entry* best = nullptr;
   for (auto [each, end] = entries_.equal_range(instruction.opcode); each != end; ++each) {
     const Entry& entry = each->second;
-    if (!std::ranges::all_of(entry.modifiers, [&](const std::string& modifier) { return instruction.has(modifier); })) continue;
+    if (!std::ranges::all_of(entry.modifiers, [&](const std::string& modifier) { return instruction.has(modifier); }))
+      continue;
     if (best == nullptr || entry.modifiers.size() > best->modifiers.size()) best = &entry;
   }
   return best == nullptr ? nullptr : &best->op;

@@ -4,7 +4,8 @@
 
 namespace smsim {
 
-Sm::Sm(const KernelContext& kernel, int index, MemoryPort& port) : kernel_(&kernel), index_(index), units_(kernel, index, port) {
+Sm::Sm(const KernelContext& kernel, int index, MemoryPort& port)
+    : kernel_(&kernel), index_(index), units_(kernel, index, port) {
   sub_cores_.reserve(kernel.config->sub_cores);
   for (int each = 0; each < kernel.config->sub_cores; ++each) sub_cores_.emplace_back(kernel, units_, each);
 }
@@ -13,7 +14,8 @@ void Sm::send(std::uint64_t block, Cycle time) {
   const BlockStartConfig& start = kernel_->config->start;
   arrivals_.push_back({std::max(time, start_free_at_), block});
   const int warps = kernel_->trace->kernel().warps_per_block();
-  start_free_at_ = arrivals_.back().time + std::max(start.block_interval, start.warp_latency + start.warp_interval * warps);
+  start_free_at_ =
+      arrivals_.back().time + std::max(start.block_interval, start.warp_latency + start.warp_interval * warps);
   next_start_ = arrivals_.front().time;
 }
 
@@ -69,7 +71,8 @@ void Sm::step_rare(Cycle now) {
 
 void Sm::start_block(Cycle now) {
   if (unused_blocks_.size() == blocks_.size()) active_since_ = now;
-  if (unused_blocks_.empty()) unused_blocks_.push_back(&blocks_.emplace_back(kernel_->config->barrier, units_.completions));
+  if (unused_blocks_.empty())
+    unused_blocks_.push_back(&blocks_.emplace_back(kernel_->config->barrier, units_.completions));
   ResidentBlock& block = *unused_blocks_.back();
   unused_blocks_.pop_back();
   block.id = arrivals_.front().block;
@@ -84,7 +87,8 @@ void Sm::start_block(Cycle now) {
   block.signals.clear();
   for (int warp = 0; warp < warps; ++warp) {
     while (!sub_cores_[next_sub_core_ % count].has_room()) ++next_sub_core_;
-    sub_cores_[next_sub_core_++ % count].admit(block, warp, now + Cycle{warp} * kernel_->config->start.warp_interval, now);
+    sub_cores_[next_sub_core_++ % count].admit(block, warp, now + Cycle{warp} * kernel_->config->start.warp_interval,
+                                               now);
   }
   // The hardware does not put every block's first warp on the same sub-core.
   next_sub_core_ = (next_sub_core_ + static_cast<int>(warps % count == 0)) % count;

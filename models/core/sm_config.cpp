@@ -27,7 +27,8 @@ void BlockStartConfig::declare(Parameters& parameters) {
   parameters.add("warp_interval", &warp_interval, {0, 1000}, "cycles", "Between the warps of a block.");
   parameters.add("warp_latency", &warp_latency, {1, 10000}, "cycles", "From a warp's arrival to its first issue.");
   parameters.add("exit_latency", &exit_latency, {1, 10000}, "cycles", "From EXIT until the warp has left.");
-  parameters.add("frees_by_warp", &frees_by_warp, "Whether a warp's slot and registers are free before its block ends.");
+  parameters.add("frees_by_warp", &frees_by_warp,
+                 "Whether a warp's slot and registers are free before its block ends.");
 }
 
 void SmConfig::declare(Parameters& parameters) {
@@ -40,7 +41,8 @@ void SmConfig::declare(Parameters& parameters) {
   parameters.add("sm.register_granule", &register_granule, {32, 8192}, "registers", "A warp takes a multiple of this.");
   parameters.add("shared_memory.carve_outs_kib", &carve_outs_kib, {0, 4096}, "KiB",
                  "The shares of L1's array that shared memory can be given.");
-  parameters.add("shared_memory.reserved", &shared_reserved, {0, 65536}, "bytes", "What the driver adds to each block.");
+  parameters.add("shared_memory.reserved", &shared_reserved, {0, 65536}, "bytes",
+                 "What the driver adds to each block.");
   parameters.add("shared_memory.granule", &shared_granule, {1, 65536}, "bytes", "A block takes a multiple of this.");
   parameters.section("launch", start);
   parameters.section("fetch", fetch);

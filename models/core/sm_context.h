@@ -17,8 +17,8 @@ struct KernelContext {
   double sm_mhz = 0;
   int warps_per_sub_core = 0;  // as many as its registers hold
   int carve_out_bytes = 0;
-  SignalBoard signals;        // in global memory
-  Cycle signal_latency = 0;   // from a store's issue until other SMs see it
+  SignalBoard signals;       // in global memory
+  Cycle signal_latency = 0;  // from a store's issue until other SMs see it
   ClockLog* clocks = nullptr;
   bool tick_every_cycle = false;
 };
@@ -27,8 +27,9 @@ struct KernelContext {
 struct SmUnits {
   SmUnits(const KernelContext& kernel, int sm, MemoryPort& port)
       : link(kernel.config->gpc_cache),
-        instructions(kernel.config->fetch, link,
-                     static_cast<std::uint32_t>((kernel.program.ops.size() + kInstructionsPerLine - 1) / kInstructionsPerLine)),
+        instructions(
+            kernel.config->fetch, link,
+            static_cast<std::uint32_t>((kernel.program.ops.size() + kInstructionsPerLine - 1) / kInstructionsPerLine)),
         adu(kernel.config->adu, kernel.config->constant_cache, kernel.config->sub_cores, link, completions),
         lsu(kernel.config->lsu, {sm, kernel.config->sub_cores, kernel.warps_per_sub_core, kernel.carve_out_bytes}, port,
             completions) {}

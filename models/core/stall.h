@@ -29,10 +29,24 @@ enum class Stall : std::uint8_t {
 };
 
 // Nsight Compute's names, in the same order.
-inline constexpr std::array kStallNames{
-    "selected",       "not_selected", "wait",         "dispatch_stall",   "math_pipe_throttle",
-    "mio_throttle",   "lg_throttle",  "tex_throttle", "short_scoreboard", "long_scoreboard",
-    "branch_resolving", "no_instruction", "imc_miss",     "barrier",          "membar",
-    "sleeping",       "gmma",         "drain",        "misc"};
+inline constexpr std::array kStallNames{"selected",
+                                        "not_selected",
+                                        "wait",
+                                        "dispatch_stall",
+                                        "math_pipe_throttle",
+                                        "mio_throttle",
+                                        "lg_throttle",
+                                        "tex_throttle",
+                                        "short_scoreboard",
+                                        "long_scoreboard",
+                                        "branch_resolving",
+                                        "no_instruction",
+                                        "imc_miss",
+                                        "barrier",
+                                        "membar",
+                                        "sleeping",
+                                        "gmma",
+                                        "drain",
+                                        "misc"};
 
 }  // namespace smsim

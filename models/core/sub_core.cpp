@@ -12,7 +12,9 @@ namespace {
 constexpr WarpMask bit(int slot) { return WarpMask{1} << slot; }
 
 // Which of Passed::throttled a full port counts as.
-constexpr int throttle_of(Port port) { return static_cast<int>(port >= Port::kXu) + static_cast<int>(port == Port::kLsuGlobal); }
+constexpr int throttle_of(Port port) {
+  return static_cast<int>(port >= Port::kXu) + static_cast<int>(port == Port::kLsuGlobal);
+}
 
 }  // namespace
 
@@ -132,7 +134,8 @@ inline void SubCore::account_sleep(const Warp& warp, Cycle now) {
   charge_until(warp.hold_reason, warp.hold_until);
   charge_until(Stall::kNoInstruction, warp.fetched_at);
   if (warp.op->waits_for_barrier) charge_until(Stall::kBarrier, warp.barrier_until);
-  charge_until(Stall::kLongScoreboard, warp.counters.zero_at(warp.op->control.wait_mask & warp.counters.long_latency()));
+  charge_until(Stall::kLongScoreboard,
+               warp.counters.zero_at(warp.op->control.wait_mask & warp.counters.long_latency()));
   charge_until(Stall::kShortScoreboard, now);
 }
 
@@ -147,15 +150,17 @@ void SubCore::reconsider(int slot, Cycle now) {
 
 void SubCore::update_wake_time(Warp& warp) const {
   if (warp.gate != Gate::kNone) warp.hold_until = gate_opens(warp);
-  warp.wakes_at = std::max({warp.stall_end, warp.hold_until, warp.fetched_at, warp.op->waits_for_barrier ? warp.barrier_until : 0,
-                            warp.counters.zero_at(warp.op->control.wait_mask)});
+  warp.wakes_at =
+      std::max({warp.stall_end, warp.hold_until, warp.fetched_at, warp.op->waits_for_barrier ? warp.barrier_until : 0,
+                warp.counters.zero_at(warp.op->control.wait_mask)});
 }
 
 Cycle SubCore::gate_opens(const Warp& warp) const {
   switch (warp.gate) {
     case Gate::kCounter: {
       const MicroOp& op = *warp.counter_wait;
-      const Cycle counted = op.waited_counter == sass::kNoCounter ? 0 : warp.counters.at_most_at(op.waited_counter, op.counter_limit);
+      const Cycle counted =
+          op.waited_counter == sass::kNoCounter ? 0 : warp.counters.at_most_at(op.waited_counter, op.counter_limit);
       return std::max(counted, warp.counters.zero_at(op.counter_set)) + config_->control.counter_wait_latency;
     }
     case Gate::kDrain:
@@ -197,7 +202,8 @@ void SubCore::complete(const Completion& completion, Cycle now) {
   Warp& warp = warps_[slot];
   if (completion.kind == Completion::Kind::kSourcesRead) {
     // A place in the LSU's queue comes free at that time.
-    if (wanted_ports_ >= 1U << static_cast<int>(Port::kLsuShared)) next_event_ = std::min(next_event_, std::max(completion.time, now));
+    if (wanted_ports_ >= 1U << static_cast<int>(Port::kLsuShared))
+      next_event_ = std::min(next_event_, std::max(completion.time, now));
     if (completion.ticket.read_counter == sass::kNoCounter) return;
     warp.counters.release(completion.ticket.read_counter, completion.time, now);
   } else if (completion.kind == Completion::Kind::kDone) {
@@ -266,8 +272,9 @@ void SubCore::describe_warps(std::vector<std::string>& lines) const {
     const Dim3 block = kernel.grid.at(warp.block->id);
     std::string reason = fmt::format("barrier {}", warp.barrier);
     if (warp.gate == Gate::kSignal) reason = "a write to the memory that it polls";
-    lines.push_back(fmt::format("block ({}, {}, {}), warp {}, at {}, waits for {}", block.x, block.y, block.z, warp.index,
-                                kernel.program.describe(static_cast<std::uint32_t>(warp.op - kernel_->program.ops.data())), reason));
+    lines.push_back(fmt::format(
+        "block ({}, {}, {}), warp {}, at {}, waits for {}", block.x, block.y, block.z, warp.index,
+        kernel.program.describe(static_cast<std::uint32_t>(warp.op - kernel_->program.ops.data())), reason));
   });
 }
 

@@ -38,7 +38,7 @@ struct Warp {
   Cycle issued_at = 0;          // everything up to this cycle is accounted for
   Cycle wakes_at = 0;           // the latest of them
   Cycle stall_end = 0;
-  Cycle slip = 0;  // the sub-core's frozen cycles at that issue
+  Cycle slip = 0;             // the sub-core's frozen cycles at that issue
   bool only_stalled = false;  // nothing else holds it, and its stall count stops when the sub-core freezes
   Gate gate = Gate::kNone;
   Stall hold_reason = Stall::kMisc;

@@ -7,7 +7,10 @@ namespace smsim {
 
 AddressDivergenceUnit::AddressDivergenceUnit(const AduConfig& config, const ConstantCacheConfig& constants,
                                              int sub_cores, GpcLink& link, Completions& completions)
-    : config_(&config), completions_(&completions), cache_(constants, link), queues_(sub_cores, Credits(config.queue)) {}
+    : config_(&config),
+      completions_(&completions),
+      cache_(constants, link),
+      queues_(sub_cores, Credits(config.queue)) {}
 
 Cycle AddressDivergenceUnit::reserve(int sub_core, int passes, Cycle now) {
   const Cycle start = std::max(now, free_at_);
@@ -38,9 +41,11 @@ void AddressDivergenceUnit::load_constant(const Ticket& ticket, std::uint32_t ad
   }
   const auto passes = static_cast<int>(addresses.size());
   const Cycle start = reserve(ticket.sub_core, passes, now);
-  const Cycle done = std::max(start + Cycle{passes - 1} * config_->replay_latency, free_at_ - config_->interval) + latency;
+  const Cycle done =
+      std::max(start + Cycle{passes - 1} * config_->replay_latency, free_at_ - config_->interval) + latency;
   // An index is needed again for every replay.
-  completions_->push_back({indexed != nullptr ? done : start + config_->read_latency, ticket, Completion::Kind::kSourcesRead});
+  completions_->push_back(
+      {indexed != nullptr ? done : start + config_->read_latency, ticket, Completion::Kind::kSourcesRead});
   Miss miss{ticket, done, {}};
   for (const std::uint32_t each : addresses) {
     if (!cache_.hits(cache_.line_of(each), now)) miss.lines.push_back(cache_.line_of(each));

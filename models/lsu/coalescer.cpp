@@ -23,14 +23,17 @@ class LineSet {
     const std::size_t index = find(address / kLineBytes);
     const unsigned sector = address / kSectorBytes % kSectorsPerLine;
     (*lines_)[first_ + index].sectors |= 1U << sector;
-    if (stores_) written_[index][sector] |= static_cast<std::uint32_t>((1ULL << std::min(bytes, kSectorBytes)) - 1) << address % kSectorBytes;
+    if (stores_)
+      written_[index][sector] |= static_cast<std::uint32_t>((1ULL << std::min(bytes, kSectorBytes)) - 1)
+                                 << address % kSectorBytes;
   }
 
   void mark_partial_sectors() {
     if (!stores_) return;
     for (std::size_t index = 0; first_ + index < lines_->size(); ++index) {
       LineAccess& line = (*lines_)[first_ + index];
-      for_each_bit(line.sectors, [&](int sector) { line.partial |= unsigned{written_[index][sector] != ~0U} << sector; });
+      for_each_bit(line.sectors,
+                   [&](int sector) { line.partial |= unsigned{written_[index][sector] != ~0U} << sector; });
     }
   }
 
@@ -62,7 +65,8 @@ void add_span(std::uint64_t begin, std::uint64_t end, bool stores, std::vector<L
     const unsigned first = from / kSectorBytes;
     const unsigned last = (to - 1) / kSectorBytes;
     const unsigned partial = unsigned{from % kSectorBytes != 0} << first | unsigned{to % kSectorBytes != 0} << last;
-    lines.push_back({line, static_cast<SectorMask>((2U << last) - (1U << first)), static_cast<SectorMask>(stores ? partial : 0)});
+    lines.push_back(
+        {line, static_cast<SectorMask>((2U << last) - (1U << first)), static_cast<SectorMask>(stores ? partial : 0)});
   }
 }
 

@@ -26,8 +26,9 @@ Wavefronts DataBanks::wavefronts(const Access& access, Sharing sharing) {
   std::array<std::uint64_t, 3> strides{};
   std::memcpy(strides.data(), access.packed, access.pattern == Pattern::kLinear ? kPatternBytes[0] : kPatternBytes[1]);
   const std::uint64_t within_word = access.base & ((1U << word_shift_) - 1);
-  const std::uint64_t shape = std::uint64_t{access.lanes} << 32 | within_word << 24 | std::uint64_t{access.bytes} << 16 |
-                              static_cast<unsigned>(access.pattern) << 8 | static_cast<unsigned>(sharing);
+  const std::uint64_t shape = std::uint64_t{access.lanes} << 32 | within_word << 24 |
+                              std::uint64_t{access.bytes} << 16 | static_cast<unsigned>(access.pattern) << 8 |
+                              static_cast<unsigned>(sharing);
   const std::uint64_t hash = (shape + strides[0] * 3 + strides[1] * 5 + strides[2] * 7) * 0x9e3779b97f4a7c15;
   Known& known = known_[(hash >> 56) % known_.size()];
   if (known.shape != shape || known.strides != strides) known = {strides, shape, count(access, sharing)};

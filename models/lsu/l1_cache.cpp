@@ -52,7 +52,8 @@ bool L1Cache::accept(LsuRequest& request, Cycle now) {
 
 bool L1Cache::look_up(LsuRequest& request, const LineAccess& access, Cycle now) {
   const LsuKind kind = request.instruction.kind;
-  return kind == LsuKind::kStore || kind == LsuKind::kReduction ? write(request, access, now) : read(request, access, now);
+  return kind == LsuKind::kStore || kind == LsuKind::kReduction ? write(request, access, now)
+                                                                : read(request, access, now);
 }
 
 bool L1Cache::read(LsuRequest& request, const LineAccess& access, Cycle now) {

@@ -48,10 +48,13 @@ struct L1CacheCounters {
                     "Those that were present or on their way."},
       Counter<Self>{&Self::load_wavefronts, "l1tex__t_output_wavefronts_pipe_lsu_mem_global_op_ld.sum",
                     "Their passes through the tag stage."},
-      Counter<Self>{&Self::store_requests, "l1tex__t_requests_pipe_lsu_mem_global_op_st.sum", "Global stores, by warp."},
+      Counter<Self>{&Self::store_requests, "l1tex__t_requests_pipe_lsu_mem_global_op_st.sum",
+                    "Global stores, by warp."},
       Counter<Self>{&Self::store_sectors, "l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum", "Their sectors."},
-      Counter<Self>{&Self::local_load_sectors, "l1tex__t_sectors_pipe_lsu_mem_local_op_ld.sum", "Sectors of local loads."},
-      Counter<Self>{&Self::local_store_sectors, "l1tex__t_sectors_pipe_lsu_mem_local_op_st.sum", "Sectors of local stores."}};
+      Counter<Self>{&Self::local_load_sectors, "l1tex__t_sectors_pipe_lsu_mem_local_op_ld.sum",
+                    "Sectors of local loads."},
+      Counter<Self>{&Self::local_store_sectors, "l1tex__t_sectors_pipe_lsu_mem_local_op_st.sum",
+                    "Sectors of local stores."}};
 };
 
 class L1Cache {
@@ -65,7 +68,9 @@ class L1Cache {
   // False if it ran out of lines or credits part-way: offer it again at free_at().
   bool accept(LsuRequest& request, Cycle now);
 
-  Cycle next_reply() const { return replies_taken_ < port_->replies.size() ? port_->replies[replies_taken_].time : kNever; }
+  Cycle next_reply() const {
+    return replies_taken_ < port_->replies.size() ? port_->replies[replies_taken_].time : kNever;
+  }
   void take_replies(Cycle now);
 
   // Requests that have their data, for the data stage.
@@ -101,7 +106,7 @@ class L1Cache {
   TagStage tag_stage_;
   L1Tags tags_;
   LsuQueue ready_;
-  std::vector<LsuQueue> misses_;  // for each warp
+  std::vector<LsuQueue> misses_;    // for each warp
   std::vector<Waiter> waiters_{1};  // chains, ended by 0
   std::uint16_t free_waiter_ = 0;
   L1CacheCounters counters_;

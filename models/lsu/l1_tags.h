@@ -27,7 +27,9 @@ class L1Tags {
   };
 
   explicit L1Tags(int lines)
-      : lines_(lines + 1), buckets_(std::bit_ceil(static_cast<unsigned>(2 * lines))), shift_(64 - std::countr_zero(buckets_.size())) {
+      : lines_(lines + 1),
+        buckets_(std::bit_ceil(static_cast<unsigned>(2 * lines))),
+        shift_(64 - std::countr_zero(buckets_.size())) {
     for (int index = 1; index <= lines; ++index) append(static_cast<Index>(index));
   }
 

@@ -31,14 +31,16 @@ void LsuConfig::declare(Parameters& parameters) {
   parameters.add("l1.latency", &cache_latency, {2, 1000}, "cycles", "From the tag stage to the result of a hit.");
   parameters.add("l1.copy_latency", &copy_latency, {0, 1000}, "cycles", "What an asynchronous copy adds to that.");
   parameters.add("l1.gpu_fence_latency", &gpu_fence_latency, {0, 100000}, "cycles", "What a GPU-wide fence adds.");
-  parameters.add("l1.system_fence_latency", &system_fence_latency, {0, 100000}, "cycles", "What a system-wide one adds.");
+  parameters.add("l1.system_fence_latency", &system_fence_latency, {0, 100000}, "cycles",
+                 "What a system-wide one adds.");
 }
 
 void LsuConfig::check() const {
   for (const auto& [key, value] : {std::pair{"shared_memory.banks", banks.banks},
                                    {"shared_memory.bank_bytes", banks.bank_bytes},
                                    {"l1.tags.banks", l1.tags.banks}}) {
-    if (!std::has_single_bit(static_cast<unsigned>(value))) throw InputError(std::string(key) + " must be a power of two");
+    if (!std::has_single_bit(static_cast<unsigned>(value)))
+      throw InputError(std::string(key) + " must be a power of two");
   }
 }
 
@@ -56,13 +58,18 @@ void LoadStoreUnit::accept(const Ticket& ticket, const LsuInstruction& instructi
   LsuRequest& request = *unused_.back();
   unused_.pop_back();
   request.lines.clear();
-  request = {.ticket = ticket, .instruction = instruction, .idle = step.enabled == 0, .time = now, .lines = std::move(request.lines)};
+  request = {.ticket = ticket,
+             .instruction = instruction,
+             .idle = step.enabled == 0,
+             .time = now,
+             .lines = std::move(request.lines)};
   request.cached = !request.idle && instruction.kind >= LsuKind::kCopy && instruction.kind != LsuKind::kExchange;
   for (const Access& access : step.accesses()) digest(request, access);
   if (request.cached) request.tag_wavefronts = static_cast<std::uint8_t>(cache_.tag_stage().wavefronts(request.lines));
   MioQueue& queue = queues_[ticket.sub_core];
   queue.push(request);
-  if (granted_.size() < config_->mio.sm_queue) next_event_ = std::min(next_event_, std::max(queue.head_ready_at(), now + 1));
+  if (granted_.size() < config_->mio.sm_queue)
+    next_event_ = std::min(next_event_, std::max(queue.head_ready_at(), now + 1));
 }
 
 void LoadStoreUnit::digest(LsuRequest& request, const Access& access) {
@@ -71,7 +78,8 @@ void LoadStoreUnit::digest(LsuRequest& request, const Access& access) {
     coalesce_global(access, kind, request.lines);
     request.data = banks_.wavefronts(access, Sharing::kFree);
   } else if (access.space == Space::kLocal) {
-    const int warp = (layout_.sm * layout_.sub_cores + request.ticket.sub_core) * layout_.warps_per_sub_core + request.ticket.warp;
+    const int warp =
+        (layout_.sm * layout_.sub_cores + request.ticket.sub_core) * layout_.warps_per_sub_core + request.ticket.warp;
     coalesce_local(access, kind, warp, request.lines);
     // Each lane has a bank to itself.
     const auto words = static_cast<std::uint8_t>(std::max(access.bytes / 4, 1));
@@ -149,7 +157,8 @@ void LoadStoreUnit::pass_cached(LsuRequest& request, Cycle now) {
   counters_.wavefronts += passes;
   done += config_->cache_latency + writeback_cycles(request, request.data);
   if (instruction.kind == LsuKind::kCopy || instruction.kind == LsuKind::kCopyCommit) done += config_->copy_latency;
-  if (instruction.kind == LsuKind::kFence) done += instruction.system_scope ? config_->system_fence_latency : config_->gpu_fence_latency;
+  if (instruction.kind == LsuKind::kFence)
+    done += instruction.system_scope ? config_->system_fence_latency : config_->gpu_fence_latency;
   finish(request, done);
 }
 

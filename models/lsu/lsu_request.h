@@ -24,7 +24,7 @@ struct LsuRequest {
   LsuInstruction instruction;
   bool cached = false;  // it takes the path through the tag stage
   bool local = false;
-  bool idle = false;  // no lane is enabled
+  bool idle = false;    // no lane is enabled
   Wavefronts shared{};  // in shared memory's banks
   Wavefronts data{};    // in the cache's
   std::uint8_t tag_wavefronts = 0;

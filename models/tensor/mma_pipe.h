@@ -22,7 +22,8 @@ struct MmaConfig {
     parameters.add("overhead", &overhead, {0, 64}, "cycles", "What each mma.sync adds to its arithmetic.");
     parameters.add("fp64_rate", &fp64_rate, {1, 4096}, "multiply-adds a cycle", "Of one sub-core.");
     parameters.add("fp64_least_interval", &fp64_least_interval, {1, 128}, "cycles", "What the smallest DMMA takes.");
-    parameters.add("fp64_latency", &fp64_latency, {1, 1000}, "cycles", "From the end of a DMMA's interval to its result.");
+    parameters.add("fp64_latency", &fp64_latency, {1, 1000}, "cycles",
+                   "From the end of a DMMA's interval to its result.");
   }
 
   int interval(const sass::MatrixShape& shape) const {

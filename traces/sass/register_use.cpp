@@ -87,7 +87,8 @@ MatrixShape matrix_shape(const Instruction& instruction) {
   MatrixShape shape;
   for (const std::string& modifier : instruction.modifiers) {
     std::smatch parts;
-    if (std::regex_match(modifier, parts, kShape)) shape = {std::stoi(parts[1]), std::stoi(parts[2]), std::stoi(parts[3])};
+    if (std::regex_match(modifier, parts, kShape))
+      shape = {std::stoi(parts[1]), std::stoi(parts[2]), std::stoi(parts[3])};
   }
   shape.sparse = instruction.has("SP");
   shape.input_bits = instruction.has("S4") || instruction.has("U4") ? 4 : 8;

@@ -6,7 +6,7 @@
 #include <regex>
 
 #include "traces/exec/executor.h"
-#include "traces/exec/live_trace.h"
+#include "traces/format/live_trace.h"
 #include "traces/support/files.h"
 #include "validate/replay/listing.h"
 
@@ -49,7 +49,10 @@ std::vector<Sequence> read_sequences(const std::filesystem::path& file, const st
   for (const auto& entry : all.at("sequences").as_object()) {
     if (!std::regex_search(entry.key_c_str(), wanted)) continue;
     const boost::json::value& row = entry.value();
-    Sequence sequence{entry.key_c_str(), row.at("warps").to_number<int>(), row.at("blocks").to_number<int>(), {},
+    Sequence sequence{entry.key_c_str(),
+                      row.at("warps").to_number<int>(),
+                      row.at("blocks").to_number<int>(),
+                      {},
                       boost::json::value_to<SequenceClocks>(row.at("clocks"))};
     append(sequence.listing, all.at("prologue"));
     for (const auto& part : row.at("listing").as_array()) append(sequence.listing, part.at(1), part.at(0).as_int64());
@@ -61,7 +64,11 @@ std::vector<Sequence> read_sequences(const std::filesystem::path& file, const st
 
 SequenceClocks simulate_sequence(const Sequence& sequence, const GpuConfig& config, Gpu& gpu) {
   Launch launch = launch_of(sequence);
-  LiveTrace trace(launch, {config.sm_count, resident_blocks(config, launch.kernel)});
+  ExecutorOptions options;
+  options.sm_count = config.sm_count;
+  options.resident_blocks = resident_blocks(config, launch.kernel);
+  Executor executor(launch, options);
+  LiveTrace trace(launch.kernel, options.resident_blocks, [&] { return executor.next_frame(); });
   ClockLog log;
   gpu.run(trace, {.clocks = &log, .progress = {}});
   SequenceClocks clocks(sequence.warps);

@@ -16,7 +16,8 @@ int main(int argc, char** argv) try {
   std::map<std::string, std::pair<double, int>> families;
   for (const Sequence& sequence : read_sequences(words.at(0), words.size() > 1 ? words[1] : "")) {
     const SequenceClocks clocks = simulate_sequence(sequence, config, gpu);
-    const double error = 100 * (static_cast<double>(span_of(clocks)) / static_cast<double>(span_of(sequence.measured)) - 1);
+    const double error =
+        100 * (static_cast<double>(span_of(clocks)) / static_cast<double>(span_of(sequence.measured)) - 1);
     fmt::print("{} {} {} {:+.1f}%", sequence.name, span_of(sequence.measured), span_of(clocks), error);
     if (clocks[0].size() > 2) fmt::print(" {} {}", sequence.measured[0], clocks[0]);
     fmt::print("\n");
@@ -24,7 +25,8 @@ int main(int argc, char** argv) try {
     sum += std::abs(error);
     ++count;
   }
-  for (const auto& [name, errors] : families) fmt::print("# {}: {:.2f}% over {}\n", name, errors.first / errors.second, errors.second);
+  for (const auto& [name, errors] : families)
+    fmt::print("# {}: {:.2f}% over {}\n", name, errors.first / errors.second, errors.second);
 } catch (const std::exception& error) {
   fmt::print(stderr, "{}\n", error.what());
   return 2;
