@@ -50,6 +50,16 @@ enum class NoteKind : std::uint8_t {
   kGlobalWait,    // pairs of address and count: the load sees the word only after so many of its signals
   kSharedSignal,  // the same two for the block's shared memory
   kSharedWait,
+  // async_notes.h has the words of these.
+  kMbarrierInit,
+  kMbarrierArrival,
+  kMbarrierWait,
+  kCopy,
+  kMma,
+  kMmaCommit,
+  kTmemTransfer,
+  kTmemAllocation,
+  kRegisterLimit,
 };
 
 struct Note {
