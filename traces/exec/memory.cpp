@@ -70,7 +70,7 @@ bool point_into_stack(Warp& warp, const Addresses& addresses, std::uint32_t size
     low_bits |= address;
   }
   if (lowest < kStackTop - Stack::kMostBytes || highest >= kStackTop || (low_bits & (size - 1)) != 0) return false;
-  if (Stack::offset(lowest, 0) >= warp.stack.size()) grow_stack(warp, lowest);
+  if (Stack::offset(lowest, kLanes - 1) >= warp.stack.size()) grow_stack(warp, lowest);
   std::byte* const data = warp.stack.data();
   for (int lane = 0; lane < kLanes; ++lane) pointers[lane] = data + Stack::offset(narrow[lane], lane);
   return true;
