@@ -115,9 +115,20 @@ void ConfigLoader::apply_file(const toml::table& file, int depth) {
     const std::string& name = toml_file::as_string(*extends, "extends");
     const fs::path folder = fs::path(*file.source().path).parent_path();
     apply_file(toml_file::blaming(*extends, [&] { return open(name, folder); }), depth + 1);
+    if (const toml::node* architecture = file.get("architecture")) change_architecture(*architecture, name);
   }
   for (const auto& [key, node] : file) {
     if (key != "format" && key != "extends") apply(std::string(key.str()), node);
+  }
+}
+
+// What was measured on one generation is only an assumption about another.
+void ConfigLoader::change_architecture(const toml::node& architecture, const std::string& inherited_from) {
+  const int before = config_.architecture;
+  apply("architecture", architecture);
+  if (config_.architecture == before) return;
+  for (auto& [key, source] : sources_) {
+    if (!source.kind.empty()) source = {"assumed", "as on the " + inherited_from};
   }
 }
 

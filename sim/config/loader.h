@@ -34,6 +34,7 @@ class ConfigLoader {
  private:
   toml::table open(std::string_view name, const std::filesystem::path& folder);
   void apply_file(const toml::table& file, int depth);
+  void change_architecture(const toml::node& architecture, const std::string& inherited_from);
   void apply(const std::string& key, const toml::node& node);
   void apply_setting(const std::string& setting);
   const Parameter* find(std::string_view key) const;
