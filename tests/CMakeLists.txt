@@ -20,3 +20,8 @@ smsim_tests(traces/launch smsim_traces)
 smsim_tests(traces/sass smsim_traces)
 smsim_tests(traces/support smsim_traces)
 smsim_tests(sim/report smsim_sim)
+smsim_tests(sim/pipeline smsim_sim)
+smsim_tests(sim/cli smsim_traces Boost::json)
+add_dependencies(test_sim_cli smsim)
+target_compile_definitions(test_sim_cli PRIVATE
+  SMSIM_PROGRAM="$<TARGET_FILE:smsim>" SMSIM_CMAKE="${CMAKE_COMMAND}" SMSIM_BINARY_DIR="${PROJECT_BINARY_DIR}")

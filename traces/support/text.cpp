@@ -58,7 +58,8 @@ std::string suggestion(std::string_view name, const std::vector<std::string>& kn
     return std::pair(part ? std::min<std::size_t>(distance, 2) : distance, distance);
   });
   if (known.size() == 1 || known.size() > kLongestList) return fmt::format("; did you mean `{}`?", *nearest);
-  const bool far = 2 * edit_distance(typed, lowercase(*nearest)) > std::max(typed.size(), nearest->size());
+  const bool far =
+      2 * edit_distance(typed, lowercase(*nearest)) > std::max({typed.size(), nearest->size(), std::size_t{4}});
   if (far) return fmt::format("; the choices are: {}", fmt::join(known, ", "));
   return fmt::format("; did you mean `{}`? The choices are: {}", *nearest, fmt::join(known, ", "));
 }

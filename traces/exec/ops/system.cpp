@@ -82,6 +82,7 @@ constexpr std::array kSpecialRegisters{
     SpecialRegister{"SR_LWINLO", fixed<low_word(kLocalWindow)>},
     SpecialRegister{"SR_LWINHI", fixed<high_word(kLocalWindow)>},
     SpecialRegister{"SR_LWINSZ", fixed<kWindowBytes>},
+    SpecialRegister{"SR_LMEMHIOFF", fixed<kStackTop - Stack::kMostBytes>},  // -G code traps where R1 falls below it
     SpecialRegister{"SR_CLOCKLO", read_cycles, nullptr, true},
     SpecialRegister{"SR_CLOCKHI", [](Warp& warp) { return read_cycles(warp) >> 32; }, nullptr, true},
     SpecialRegister{"SR_GLOBALTIMERLO", read_nanoseconds, nullptr, true},

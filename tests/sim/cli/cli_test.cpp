@@ -1,0 +1,211 @@
+// The program as a user runs it.
+#include <fcntl.h>
+#include <gmock/gmock.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <boost/json.hpp>
+
+#include "support/environment.h"
+#include "support/module_launch.h"
+
+namespace smsim {
+namespace {
+
+namespace json = boost::json;
+using ::testing::AllOf;
+using testing::elements;
+using ::testing::HasSubstr;
+using testing::module_launch;
+using ::testing::StartsWith;
+using Words = std::vector<std::string>;
+
+struct Outcome {
+  int status = -1;
+  std::string out;
+  std::string err;
+};
+
+class Cli : public ::testing::Test {
+ protected:
+  // Runs in the scratch folder. stderr goes to `terminal`, where that is given.
+  Outcome spawn(Words words, const char* terminal = nullptr) const {
+    std::vector<char*> argv;
+    for (std::string& word : words) argv.push_back(word.data());
+    argv.push_back(nullptr);
+    const std::string out = scratch_.write("stdout", "");
+    const std::string err = scratch_.write("stderr", "");
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addchdir_np(&actions, scratch_.path().c_str());
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, out.c_str(), O_WRONLY, 0);
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, terminal != nullptr ? terminal : err.c_str(),
+                                     O_WRONLY | O_NOCTTY, 0);
+    pid_t child = 0;
+    int status = -1;
+    if (posix_spawn(&child, argv[0], &actions, nullptr, argv.data(), environ) == 0) waitpid(child, &status, 0);
+    posix_spawn_file_actions_destroy(&actions);
+    return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, read_file(out), read_file(err)};
+  }
+
+  Outcome smsim(Words words) const {
+    words.insert(words.begin(), SMSIM_PROGRAM);
+    return spawn(words);
+  }
+
+  // The JSON of a run that must succeed, less what differs from run to run.
+  json::object result(Words words) const {
+    words.insert(words.begin(), {"run", "--json", "-"});
+    const Outcome outcome = smsim(words);
+    EXPECT_EQ(std::tuple(outcome.status, outcome.err), std::tuple(0, ""));
+    json::object parsed = json::parse(outcome.out).as_object();
+    EXPECT_EQ(parsed.erase("host"), 1);
+    return parsed;
+  }
+
+  static std::int64_t cycles(const json::value& result) {
+    return result.at("kernels").at(0).at("metrics").at("sm__cycles_active.max").as_int64();
+  }
+  std::string contents(const char* name) const { return read_file(scratch_.path() / name); }
+  std::string calls(const char* cubin = "module") const {
+    return module_launch(scratch_, testing::kCallsLaunch, cubin);
+  }
+
+  testing::Scratch scratch_;
+  const std::string sample_ = SMSIM_SOURCE_DIR "/traces/samples/saxpy.toml";
+};
+
+TEST_F(Cli, TheSampleFitsOneScreenAndIsLimitedByDram) {
+  const Outcome outcome = smsim({"run", sample_, "--dump-buffers", "new/out", "--csv", "r.csv", "--json", "r.json"});
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_THAT(outcome.out, AllOf(StartsWith("saxpy on h100"), ::testing::ContainsRegex("Limited by +DRAM")));
+  EXPECT_LE(std::ranges::count(outcome.out, '\n'), 24);
+  const auto y = elements<float>(contents("new/out/y.bin"));
+  ASSERT_EQ(y.size(), 1 << 22);
+  for (std::size_t i = 0; i < y.size(); ++i) ASSERT_EQ(y[i], static_cast<float>(2 * i + 1));
+  EXPECT_THAT(contents("r.csv"), HasSubstr(fmt::format(",{},", cycles(json::parse(contents("r.json"))))));
+}
+
+TEST_F(Cli, EveryBuildOfAModuleComputesTheSame) {
+  for (const char* cubin : testing::kModuleCubins) {
+    const Outcome outcome = smsim({"trace", calls(cubin), "-o", "calls.smt", "--dump-buffers", "."});
+    ASSERT_EQ(outcome.status, 0) << cubin << outcome.err;
+    const auto out = elements<int>(contents("out.bin"));
+    EXPECT_THAT(std::vector(out.begin(), out.begin() + 4), ::testing::ElementsAre(55 + 108, 20 + 208, 55 + 38, 20 + 48))
+        << cubin;
+  }
+}
+
+TEST_F(Cli, ThreadsTheOracleAndASavedTraceChangeNothing) {
+  const std::string launch = calls();
+  const json::object expected = result({launch, "--threads", "1"});
+  EXPECT_EQ(result({launch, "--threads", "4"}), expected);
+  EXPECT_EQ(result({launch, "--tick-every-cycle", "--cold", "--kernel", "0"}), expected);
+  const json::object what_if = result({launch, "--set", "sm_count=1"});
+  EXPECT_NE(what_if.at("kernels"), expected.at("kernels"));
+
+  ASSERT_EQ(smsim({"trace", launch, "-o", "saved"}).status, 0);
+  const testing::Variable no_nvdisasm("SMSIM_NVDISASM", scratch_.path() / "absent");
+  const testing::Variable no_cache("XDG_CACHE_HOME", scratch_.path());
+  EXPECT_EQ(result({"saved", "--kernel", "call?("}), expected);
+  EXPECT_EQ(result({"saved", "--set", "sm_count=1"}), what_if);
+}
+
+TEST_F(Cli, AKernelThatTimesItselfWritesSimulatedCycles) {
+  const json::object run = result({module_launch(scratch_,
+                                                 "kernel = 'stopwatch'\ngrid = 1\nblock = 1\nargs = [{ buffer = 't' "
+                                                 "}]\nbuffer = [{ name = 't', type = 'i64', count = 2 }]"),
+                                   "--dump-buffers", "."});
+  EXPECT_THAT(elements<std::int64_t>(contents("t.bin")).at(0), AllOf(::testing::Gt(400), ::testing::Lt(cycles(run))));
+}
+
+TEST_F(Cli, AKernelThatPrintsItsTimePrintsSimulatedCyclesOnce) {
+  const Outcome outcome =
+      smsim({"run", module_launch(scratch_,
+                                  "kernel = 'talking_stopwatch'\ngrid = 1\nblock = 1\nargs = [{ buffer = 'z' "
+                                  "}]\nbuffer = [{ name = 'z', type = 'i32', count = 1 }]")});
+  ASSERT_THAT(outcome.err, ::testing::MatchesRegex("[0-9]+\n"));
+  EXPECT_GT(std::stoi(outcome.err), 400);
+}
+
+TEST_F(Cli, AFaultGivesStatus1AndLeavesOutputsAlone) {
+  const std::string launch =
+      module_launch(scratch_, "kernel = 'calls'\ngrid = 1\nblock = 64\nargs = [{ u64 = 0 }, { i32 = 1 }]");
+  scratch_.write("kept", "old");
+  for (const Words& words : {Words{"run", launch, "--json", "kept", "--threads", "1"},
+                             {"run", launch, "--threads", "2"},
+                             {"trace", launch, "-o", "kept"}}) {
+    const Outcome outcome = smsim(words);
+    EXPECT_EQ(std::tuple(outcome.status, outcome.out, contents("kept")), std::tuple(1, "", "old"));
+    EXPECT_THAT(outcome.err, AllOf(HasSubstr("STG"), HasSubstr("module.cu:21")));
+  }
+}
+
+TEST_F(Cli, BadInputOrUsageGivesStatus2AndSaysWhy) {
+  const std::string launch = calls();
+  ASSERT_EQ(smsim({"trace", launch, "-o", "good.smt"}).status, 0);
+  scratch_.write("cut.smt", contents("good.smt").substr(0, 900));
+  scratch_.write(
+      "crowd.toml",
+      fmt::format(
+          "cubin = '{}/tests/kernels/module.cubin'\nkernel = 'nothing'\ngrid = 100000\nblock = 32\ncooperative = true",
+          SMSIM_SOURCE_DIR));
+  const std::vector<std::pair<Words, std::string>> mistakes{
+      {{}, "Usage"},
+      {{"rnu"}, "did you mean `run`"},
+      {{"run"}, "name a file"},
+      {{"run", launch, launch}, "too many"},
+      {{"run", launch, "--jsn", "-"}, "did you mean `--json`"},
+      {{"run", launch, "--thread", "2"}, "no flag --thread"},
+      {{"run", launch, "--json", "--cold"}, "--json"},
+      {{"run", launch, "--threads", "0"}, "from 1 to"},
+      {{"run", launch, "--gpu", "h101"}, "did you mean `h100`"},
+      {{"run", launch, "--set", "sm_count=0"}, "range"},
+      {{"run", launch, "--kernel", "1"}, "0 calls(int*, int)"},
+      {{"run", launch, "--json", "-", "--csv", "-"}, "overwrite"},
+      {{"run", launch, "--json", "absent/r.json"}, "cannot write absent/r.json"},
+      {{"trace", launch, "-o", "./launch.toml"}, "overwrite"},
+      {{"trace", launch}, "-o OUT.smt"},
+      {{"run", "absent.toml"}, "cannot open absent.toml"},
+      {{"run", "k.cubin"}, "launch file"},
+      {{"run", "crowd.toml"}, "cooperative"},
+      {{"run", "cut.smt"}, "cut.smt is damaged"},
+      {{"run", "good.smt", "--dump-buffers", "."}, "no values"},
+  };
+  for (const auto& [words, message] : mistakes) {
+    const Outcome outcome = smsim(words);
+    EXPECT_EQ(std::tuple(outcome.status, outcome.out), std::tuple(2, "")) << message;
+    EXPECT_THAT(outcome.err, HasSubstr(message));
+  }
+}
+
+TEST_F(Cli, HelpVersionAndConfigGoToStdout) {
+  EXPECT_THAT(smsim({"--version"}).out, ::testing::MatchesRegex("smsim [0-9.]+\n"));
+  EXPECT_THAT(smsim({"--help"}).out, HasSubstr("smsim run saxpy.toml"));
+  EXPECT_THAT(smsim({"help", "run"}).out, HasSubstr("--dump-buffers DIR"));
+  EXPECT_THAT(smsim({"config"}).out, AllOf(HasSubstr("h100"), HasSubstr("h200")));
+  scratch_.write("h200.toml", smsim({"config", "h200"}).out);
+  EXPECT_EQ(result({calls(), "--gpu", "h200.toml"}), result({calls(), "--gpu", "H200"}));
+}
+
+TEST_F(Cli, ATerminalShowsProgressAndIsLeftClean) {
+  const int terminal = posix_openpt(O_RDWR | O_NOCTTY);
+  ASSERT_EQ(unlockpt(terminal), 0);
+  ASSERT_EQ(spawn({SMSIM_PROGRAM, "run", sample_}, ptsname(terminal)).status, 0);
+  std::string shown;
+  for (char letter = 0; read(terminal, &letter, 1) == 1;) shown += letter;
+  close(terminal);
+  EXPECT_THAT(shown, AllOf(::testing::ContainsRegex("saxpy .[#.]+. +[0-9]+%"), ::testing::EndsWith("\r\x1b[K")));
+}
+
+TEST_F(Cli, TheInstalledProgramRunsTheInstalledSample) {
+  const Outcome install = spawn({SMSIM_CMAKE, "--install", SMSIM_BINARY_DIR, "--prefix", scratch_.path() / "prefix"});
+  ASSERT_EQ(install.status, 0) << install.err;
+  const testing::Variable no_cache("XDG_CACHE_HOME", scratch_.path());
+  const Outcome outcome = spawn({scratch_.path() / "prefix/bin/smsim", "run", "prefix/share/smsim/samples/saxpy.toml"});
+  EXPECT_THAT(outcome.out, StartsWith("saxpy on h100")) << outcome.err;
+}
+
+}  // namespace
+}  // namespace smsim

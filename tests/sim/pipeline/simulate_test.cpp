@@ -1,0 +1,87 @@
+#include "sim/simulate.h"
+
+#include <gmock/gmock.h>
+
+#include "support/scratch.h"
+#include "traces/format/trace_file.h"
+
+namespace smsim {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::Scratch;
+
+const fs::path kReference = SMSIM_SOURCE_DIR "/validate/reference";
+
+Job job_for(const fs::path& input) {
+  Job job;
+  job.input = input;
+  return job;
+}
+
+std::vector<std::string> reference_launches() {
+  std::vector<std::string> names;
+  for (const char* folder : {"probes", "apps"}) {
+    for (const fs::directory_entry& entry : fs::directory_iterator(kReference / folder)) {
+      const fs::path& file = entry.path();
+      if (file.extension() == ".toml") names.push_back(folder / file.stem());
+    }
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+class ReferenceLaunch : public ::testing::TestWithParam<std::string> {};
+INSTANTIATE_TEST_SUITE_P(Every, ReferenceLaunch, ::testing::ValuesIn(reference_launches()),
+                         [](const auto& test) { return fs::path(test.param).filename().string(); });
+
+TEST_P(ReferenceLaunch, ItsSavedTraceGivesTheSameResult) {
+  const Scratch scratch;
+  Job job = job_for(kReference / (GetParam() + ".toml"));
+  job.threads = 2;
+  save_trace(job, scratch.path() / "saved.smt");
+  EXPECT_TRUE(simulate(job_for(scratch.path() / "saved.smt")).kernels.at(0).kernel ==
+              simulate(job).kernels.at(0).kernel);
+}
+
+// A trace that holds a small part of the sample twice.
+fs::path sample_twice(const Scratch& scratch) {
+  const std::string launch = scratch.write("saxpy.toml", "cubin = '" SMSIM_SOURCE_DIR R"(/traces/samples/saxpy.cubin'
+kernel = "saxpy"
+grid = 256
+block = 256
+args = [{ i32 = 65536 }, { f32 = 2 }, { buffer = "x" }, { buffer = "x" }]
+buffer = [{ name = "x", type = "f32", count = 65536 }])");
+  save_trace(job_for(launch), scratch.path() / "once.smt");
+  const TraceFile once(scratch.path() / "once.smt");
+  TraceWriter writer(scratch.path() / "twice.smt");
+  for (int copy = 0; copy < 2; ++copy) {
+    const auto trace = once.open(0);
+    for (std::uint64_t block = 0; block < trace->kernel().grid.count();) {
+      const Frame frame = trace->next_frame(block);
+      writer.add(frame);
+      if (frame.last) ++block;
+    }
+    writer.end_kernel(trace->kernel(), trace->resident_blocks());
+  }
+  writer.commit();
+  return scratch.path() / "twice.smt";
+}
+
+TEST(Simulate, L2StaysWarmFromKernelToKernelUnlessCold) {
+  const Scratch scratch;
+  Job job = job_for(sample_twice(scratch));
+  const auto second_over_first = [&] {
+    const auto kernels = simulate(job).kernels;
+    const char* bytes = "dram__bytes_read.sum";
+    return kernels.at(1).kernel.metrics.at(bytes) / kernels.at(0).kernel.metrics.at(bytes);
+  };
+  EXPECT_LT(second_over_first(), 0.5);
+  job.cold = true;
+  EXPECT_EQ(second_over_first(), 1);
+  job.kernel = "1";
+  EXPECT_THAT(simulate(job).kernels, ::testing::ElementsAre(::testing::Field(&Results::Entry::index, 1)));
+}
+
+}  // namespace
+}  // namespace smsim
