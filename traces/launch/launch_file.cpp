@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "traces/launch/arguments.h"
 #include "traces/launch/fill.h"
@@ -22,6 +23,23 @@ using toml_file::fail;
 using toml_file::require;
 
 constexpr std::uint64_t kBufferAddress = 0x7f00'0000'0000;
+
+void check_keys(const toml::table& file) {
+  toml_file::check_format(file, 1);
+  std::vector<std::string> keys{"format",  "cubin",       "kernel",       "grid", "block",
+                                "cluster", "cooperative", "dynamic_smem", "args"};
+  const std::array lists{"buffer", "symbol", "tensor_map"};
+  for (const char* list : lists) {
+    for (const toml::table* table : tables_of(file, list)) {
+      const auto stray = std::ranges::find_if(keys, [&](const std::string& key) { return table->contains(key); });
+      if (stray == keys.end()) continue;
+      fail(require(*table, *stray),
+           fmt::format("`{}` goes above the first [[table]]; here it is part of a [[{}]]", *stray, list));
+    }
+  }
+  keys.insert(keys.end(), lists.begin(), lists.end());
+  toml_file::refuse_unknown_keys(file, keys);
+}
 
 std::string spell(Dim3 shape) { return fmt::format("[{}, {}, {}]", shape.x, shape.y, shape.z); }
 
@@ -123,9 +141,7 @@ Buffer fill_symbol(const toml::table& table, const sass::Cubin& cubin, Linker& l
 
 Launch load_launch(const std::filesystem::path& path) {
   const toml::table file = toml_file::load(path);
-  toml_file::check_format(file, 1);
-  toml_file::refuse_unknown_keys(file, {"format", "cubin", "kernel", "grid", "block", "cluster", "cooperative",
-                                        "dynamic_smem", "args", "buffer", "symbol", "tensor_map"});
+  check_keys(file);
   const std::filesystem::path folder = path.parent_path();
   const toml::node& cubin_name = require(file, "cubin");
   const toml::node& kernel_name = require(file, "kernel");

@@ -50,16 +50,16 @@ std::string lowercase(std::string_view text) {
 std::string suggestion(std::string_view name, const std::vector<std::string>& known) {
   if (known.empty()) return "; there is none";
   const std::string typed = lowercase(name.substr(0, 256));
-  const auto nearest = std::ranges::min_element(known, {}, [&](const std::string& candidate) {
+  const auto distances = [&](const std::string& candidate) {
     // A name that lacks only its table or its ending is nearer than its count of edits says.
     const std::string lower = lowercase(candidate);
-    const bool part = typed.size() > 2 && lower.find(typed) != std::string::npos;
+    const bool part = typed.size() > 1 && lower.find(typed) != std::string::npos;
     const std::size_t distance = edit_distance(typed, lower);
     return std::pair(part ? std::min<std::size_t>(distance, 2) : distance, distance);
-  });
+  };
+  const auto nearest = std::ranges::min_element(known, {}, distances);
   if (known.size() == 1 || known.size() > kLongestList) return fmt::format("; did you mean `{}`?", *nearest);
-  const bool far =
-      2 * edit_distance(typed, lowercase(*nearest)) > std::max({typed.size(), nearest->size(), std::size_t{4}});
+  const bool far = 2 * distances(*nearest).first > std::max({typed.size(), nearest->size(), std::size_t{4}});
   if (far) return fmt::format("; the choices are: {}", fmt::join(known, ", "));
   return fmt::format("; did you mean `{}`? The choices are: {}", *nearest, fmt::join(known, ", "));
 }

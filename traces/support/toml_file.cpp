@@ -17,7 +17,8 @@ constexpr std::uint64_t kMostBytes = 16 << 20;
 template <class T>
 const auto& as(const toml::node& node, std::string_view what, const char* expected) {
   const auto* value = node.as<T>();
-  if (value == nullptr) fail(node, fmt::format("`{}` must be {}", what, expected));
+  if (value == nullptr)
+    fail(node, fmt::format("`{}` must be {}{}", what, expected, node.is_string() ? ", not text in quotes" : ""));
   return *value;
 }
 

@@ -1,5 +1,7 @@
 #include "sim/config/load.h"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gmock/gmock.h>
 
 #include <sstream>
@@ -51,6 +53,28 @@ TEST(Config, AFileExtendsAnotherBesideItAndSettingsComeLast) {
   EXPECT_EQ(load_gpu(file).name, "mine");
   EXPECT_EQ(load_gpu(file).sm_count, 66);
   EXPECT_EQ(load_gpu(file, std::vector<std::string>{"sm_count=4", "sm_count = 8"}).sm_count, 8);
+}
+
+// Each parameter as it is typed in a shell, with no quotes or brackets.
+std::vector<std::string> as_settings(GpuConfig config) {
+  Parameters parameters;
+  config.declare(parameters);
+  const auto type = []<class T>(const T* field) {
+    if constexpr (std::is_scalar_v<T> || std::is_same_v<T, std::string>) {
+      return fmt::to_string(*field);
+    } else {
+      return fmt::format("{}", fmt::join(*field, ","));
+    }
+  };
+  std::vector<std::string> settings;
+  for (const Parameter& each : parameters.all()) settings.push_back(each.key + "=" + std::visit(type, each.field));
+  return settings;
+}
+
+TEST(Config, SettingEveryKeyTurnsOneGpuIntoAnother) {
+  const std::vector<std::string> h200 = as_settings(load_gpu("h200"));
+  EXPECT_NE(as_settings(load_gpu("h100")), h200);
+  EXPECT_EQ(as_settings(load_gpu("h100", h200)), h200);
 }
 
 TEST(Config, ThePrintedFileLoadsAsTheSameGpu) {
