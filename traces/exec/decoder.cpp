@@ -105,6 +105,8 @@ bool Decoder::take_negation() { return std::exchange(peek().negate, false); }
 
 bool Decoder::take_inversion() { return std::exchange(peek().invert, false); }
 
+bool Decoder::take_magnitude() { return std::exchange(peek().absolute, false); }
+
 bool Decoder::split_negation() {
   if (!take_negation()) return false;
   return peek().invert = true;

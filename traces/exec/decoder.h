@@ -85,9 +85,10 @@ class Decoder {
   bool next_is_predicate(int ahead = 0) const;
   // Uses up a suffix of the next operand.
   std::optional<int> suffix(Names names);
-  // Removes the next operand's minus sign, or its tilde, and says whether it had one.
+  // Removes the next operand's minus sign, tilde or bars, and says whether it had one.
   bool take_negation();
   bool take_inversion();
+  bool take_magnitude();
   // Turns the next operand's -x into ~x. True if the handler must add the 1, whose carry counts.
   bool split_negation();
 

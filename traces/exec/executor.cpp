@@ -150,7 +150,7 @@ class Executor::Grid {
     }
     resident_.push_back(std::move(cluster));
     // Each of a warp's paths may spin in a wait of its own, and takes a turn to find that out.
-    if (idle_turns_ > (kLanes + 2) * resident_.size()) break_deadlock();
+    if (idle_turns_ > (kLanes + 2) * resident_.size()) report_deadlock();
   }
 
   // Gives each warp a turn. False if none got anywhere.
@@ -191,18 +191,11 @@ class Executor::Grid {
     }
   }
 
-  // Lanes at a convergence barrier may hold what the rest of their warp spins on. Failing that, it is a deadlock.
-  void break_deadlock() {
-    idle_turns_ = 0;
-    bool freed = false;
+  [[noreturn]] void report_deadlock() const {
     std::vector<const Warp*> stuck;
     for (const std::unique_ptr<Cluster>& cluster : resident_) {
-      for_each_live_warp(*cluster, [&](Warp& warp) {
-        freed = warp.paths.abandon_barriers() || freed;
-        stuck.push_back(&warp);
-      });
+      for_each_live_warp(*cluster, [&](const Warp& warp) { stuck.push_back(&warp); });
     }
-    if (freed) return;
     std::ranges::stable_sort(stuck, {}, [](const Warp* warp) { return warp->block->index; });
     std::string message = fmt::format("kernel `{}` is in a deadlock:", kernel_.program.name);
     const std::size_t shown = std::min<std::size_t>(stuck.size(), kDeadlockLines);

@@ -21,7 +21,11 @@ namespace {
   warp.stream.rewind(pass.mark);
   warp.clock.cycle = pass.cycle;
   pass.lanes = 0;
-  paths.yield();
+  if (pass.yields) {
+    paths.yield();
+  } else {
+    paths.take_turns();
+  }
   warp.budget = 0;
   return true;
 }

@@ -12,68 +12,25 @@ namespace {
 constexpr std::size_t kMostStackBytes = std::size_t{512} << 20;  // over all threads
 constexpr std::uint64_t kWordMask = ~std::uint64_t{3};
 
-using Pointers = PerLane<std::byte*>;
+using Offsets = StreamWriter::Offsets;
 
-Addresses sum_operand(const Warp& warp, const AddressOperand& operand) {
-  const Words& low = warp[operand.base];
-  const Words& high = warp[operand.wide_base ? operand.base + 1 : kZeroRow];
-  const Word uniform_high = operand.wide_uniform ? warp.scalar(operand.uniform + 1) : 0;
-  const std::uint64_t offset = join(warp.scalar(operand.uniform), uniform_high) + operand.offset;
-  if (operand.wide_base || operand.wide_uniform) {
-    return per_lane([&](int lane) { return join(low[lane], high[lane]) + offset; });
-  }
-  const int shift = operand.shift;
-  return per_lane([&](int lane) { return std::uint64_t{(low[lane] << shift) + low_word(offset)}; });
+// What all lanes add to their base register.
+std::uint64_t shared_part(const Warp& warp, const AddressOperand& operand) {
+  const Word high = operand.wide_uniform ? warp.scalar(operand.uniform + 1) : 0;
+  return join(warp.scalar(operand.uniform), high) + operand.offset;
 }
 
-// Gives idle lanes the address of a busy one, so that the checks and loads that follow need no mask.
-Addresses filled(const Addresses& addresses, LaneMask lanes) {
-  if (lanes == kAllLanes) return addresses;
-  const std::uint64_t first = addresses[std::countr_zero(lanes)];
-  return per_lane([&](int lane) {
-    return first ^ ((first ^ addresses[lane]) & -static_cast<std::uint64_t>(has_lane(lanes, lane)));
-  });
+// The opcodes for shared and local memory reach only their own block or thread, and take 24 bits of the address.
+std::uint64_t own_address(const Warp& warp, Window window, std::uint64_t address) {
+  return address % kWindowBytes + (window == Window::kShared ? std::uint64_t{warp.block->rank} * kWindowBytes : 0);
 }
 
-// True if every access is aligned and within `bytes`, which lie at `address`.
-bool point_into(std::span<std::byte> bytes, std::uint64_t address, const Addresses& addresses, std::uint64_t size,
-                Pointers& pointers) {
-  const std::uint64_t last = bytes.size() - size;
-  std::uint64_t outside = last;
-  std::uint64_t low_bits = 0;
-  for (int lane = 0; lane < kLanes; ++lane) {
-    const std::uint64_t offset = addresses[lane] - address;
-    outside |= offset | (last - offset);
-    low_bits |= addresses[lane];
-  }
-  if (outside >> 63 != 0 || (low_bits & (size - 1)) != 0) return false;
-  for (int lane = 0; lane < kLanes; ++lane) pointers[lane] = bytes.data() + (addresses[lane] - address);
-  return true;
-}
-
-[[gnu::noinline]] void grow_stack(Warp& warp, std::uint32_t lowest) {
+void grow_stack(Warp& warp, std::uint32_t lowest) {
   warp.device->stack_bytes += warp.stack.reach(lowest);
   if (warp.device->stack_bytes > kMostStackBytes) {
     throw Fault(fmt::format("the resident threads need more than smsim's limit of {} MiB of local memory",
                             kMostStackBytes >> 20));
   }
-}
-
-bool point_into_stack(Warp& warp, const Addresses& addresses, std::uint32_t size, Pointers& pointers) {
-  const Words narrow = per_lane([&](int lane) { return low_word(addresses[lane]) % kWindowBytes; });
-  Word lowest = kStackTop;
-  Word highest = 0;
-  Word low_bits = 0;
-  for (const Word address : narrow) {
-    lowest = std::min(lowest, address);
-    highest = std::max(highest, address);
-    low_bits |= address;
-  }
-  if (lowest < kStackTop - Stack::kMostBytes || highest >= kStackTop || (low_bits & (size - 1)) != 0) return false;
-  if (Stack::offset(lowest, kLanes - 1) >= warp.stack.size()) grow_stack(warp, lowest);
-  std::byte* const data = warp.stack.data();
-  for (int lane = 0; lane < kLanes; ++lane) pointers[lane] = data + Stack::offset(narrow[lane], lane);
-  return true;
 }
 
 std::byte* local_bytes_at(Warp& warp, std::uint32_t address, std::uint64_t size, int lane) {
@@ -91,13 +48,98 @@ std::byte* bytes_at(Warp& warp, Window window, std::uint64_t address, std::uint6
   return local_bytes_at(warp, address % kWindowBytes, size, lane);
 }
 
-// For lanes in several buffers or blocks, and for naming the lane at fault.
-[[gnu::noinline]] void point_lane_by_lane(Warp& warp, Window window, std::uint64_t size, LaneMask lanes, Intent intent,
-                                          Located& located) {
-  for_each_bit(lanes, [&](int lane) {
+// An access as its first lane's address and the other lanes' distances from it.
+struct Spread {
+  std::uint64_t base = 0;
+  std::int32_t lowest = 0;
+  std::int32_t highest = 0;
+  Word low_bits = 0;  // of any lane's address
+};
+
+// False if a lane is far from the first.
+bool find_spread(const Warp& warp, const AddressOperand& operand, LaneMask lanes, Spread& spread, Offsets& offsets) {
+  const int first = std::countr_zero(lanes);
+  const Words& low = warp[operand.base];
+  const Words& high = warp[operand.wide_base ? operand.base + 1 : kZeroRow];
+  const Word first_low = low[first];
+  const Word first_high = high[first];
+  const bool wide = operand.wide_base || operand.wide_uniform;
+  offsets = per_lane(
+      [&](int lane) { return static_cast<std::int32_t>((low[lane] - first_low) & -Word{has_lane(lanes, lane)}); });
+  std::int32_t lowest = 0;
+  std::int32_t highest = 0;
+  std::int32_t low_bits = 0;
+  for (const std::int32_t offset : offsets) {
+    lowest = std::min(lowest, offset);
+    highest = std::max(highest, offset);
+    low_bits |= offset;
+  }
+  spread = {join(first_low, first_high) + shared_part(warp, operand), lowest, highest, 0};
+  spread.low_bits = low_word(spread.base) | static_cast<Word>(low_bits);
+  constexpr std::int32_t kNearby = StreamWriter::kNearby;
+  if (lowest <= -kNearby || highest >= kNearby || operand.shift != 0) return false;
+  if (!wide) return true;
+  const bool carries = (std::int64_t{first_low} + lowest) < 0 || (std::int64_t{first_low} + highest) >> 32 != 0;
+  return !carries && (lanes & lanes_where([&](int lane) { return high[lane] != first_high; })) == 0;
+}
+
+// Where the first lane's bytes are, if all lanes' lie in `bytes`, which start at `address`.
+std::byte* within(std::span<std::byte> bytes, std::uint64_t address, const Spread& spread, std::uint64_t size) {
+  const std::uint64_t offset = spread.base - address;
+  const bool inside =
+      offset + spread.lowest < bytes.size() && offset < bytes.size() && offset + spread.highest + size <= bytes.size();
+  return inside ? bytes.data() + offset : nullptr;
+}
+
+bool find_nearby(Warp& warp, Window window, const AddressOperand& operand, int size, LaneMask lanes, Intent intent,
+                 Nearby& nearby) {
+  Spread spread;
+  if (!find_spread(warp, operand, lanes, spread, nearby.offsets) || (spread.low_bits & (size - 1)) != 0) return false;
+  if (window == Window::kGeneric) {
+    window = window_of(spread.base);
+    if (window != Window::kGlobal) spread.base = low_word(spread.base);
+  } else if (window != Window::kGlobal) {
+    spread.base = own_address(warp, window, spread.base);
+  }
+  if (window == Window::kGlobal) {
+    const GlobalMemory::Region& region = warp.device->global.near(spread.base);
+    if (!region.writable && intent == Intent::kWrite) return false;
+    nearby.first = within(region.bytes, region.address, spread, size);
+  } else if (window == Window::kShared) {
+    nearby.first = within(warp.block->shared, own_address(warp, window, 0), spread, size);
+  } else {
+    const std::uint64_t lowest = spread.base + spread.lowest;
+    const bool held =
+        lowest < kStackTop && spread.base + spread.highest < kStackTop && warp.stack.reaches(low_word(lowest));
+    nearby.first = held ? warp.stack.data() : nullptr;
+  }
+  if (nearby.first == nullptr) return false;
+  nearby.stride = warp.stream.access(static_cast<Space>(window), size, lanes, spread.base, nearby.offsets);
+  nearby.window = window;
+  nearby.address = spread.base;
+  if (window != Window::kLocal) return true;
+  nearby.stride.reset();
+  nearby.offsets = per_lane([&](int lane) {
+    return static_cast<std::int32_t>(Stack::offset(low_word(spread.base) + nearby.offsets[lane], lane));
+  });
+  return true;
+}
+
+void point_at(const Nearby& nearby, LaneMask lanes, Located& located) {
+  located.bytes = per_lane([&](int lane) { return nearby.first + nearby.offsets[lane]; });
+  located.addresses = per_lane([&](int lane) { return nearby.address + nearby.offsets[lane]; });
+  located.global = nearby.window == Window::kGlobal ? lanes : 0;
+  located.shared = nearby.window == Window::kShared ? lanes : 0;
+}
+
+const auto kFindNearby = vectorized<find_nearby>();
+const auto kPointAt = vectorized<point_at>();
+
+void locate_in_space(Warp& warp, Window window, int size, LaneMask lanes, Intent intent, Located& located) {
+  const auto point = [&](int lane) {
     const std::uint64_t address = located.addresses[lane];
     try {
-      if (address % size != 0) {
+      if ((address & (size - 1)) != 0) {
         constexpr std::array kNames{"global", "shared", "local"};
         throw Fault(fmt::format("misaligned access of {} bytes at {} address {:#x}", size,
                                 kNames[static_cast<int>(window)], address));
@@ -106,68 +148,11 @@ std::byte* bytes_at(Warp& warp, Window window, std::uint64_t address, std::uint6
     } catch (const Fault& fault) {
       throw Fault(fmt::format("lane {}: {}", lane, fault.what()));
     }
-  });
-  for_each_bit(~lanes, [&](int lane) { located.bytes[lane] = located.bytes[std::countr_zero(lanes)]; });
-}
-
-void locate_in_space(Warp& warp, Window window, int size, LaneMask lanes, Intent intent, Located& located) {
-  const Addresses addresses = filled(located.addresses, lanes);
-  bool found = false;
-  located.global = window == Window::kGlobal ? lanes : 0;
-  located.shared = window == Window::kShared ? lanes : 0;
-  if (window == Window::kGlobal) {
-    const GlobalMemory::Region& region = warp.device->global.near(addresses[0]);
-    found = (region.writable || intent == Intent::kRead) &&
-            point_into(region.bytes, region.address, addresses, size, located.bytes);
-  } else if (window == Window::kShared) {
-    found =
-        point_into(warp.block->shared, std::uint64_t{warp.block->rank} * kWindowBytes, addresses, size, located.bytes);
-  } else {
-    found = point_into_stack(warp, addresses, size, located.bytes);
-  }
-  if (!found) point_lane_by_lane(warp, window, size, lanes, intent, located);
+  };
+  if (window == Window::kLocal) for_each_bit(lanes, point);  // once first, since the stack moves as it grows
+  for_each_bit(lanes, point);
   warp.stream.access(static_cast<Space>(window), size, lanes, located.addresses);
 }
-
-[[gnu::noinline]] void locate_generic(Warp& warp, int size, LaneMask lanes, Intent intent, Located& located) {
-  std::array<LaneMask, 3> lanes_in{};
-  for_each_bit(lanes, [&](int lane) {
-    const Window window = window_of(located.addresses[lane]);
-    lanes_in[static_cast<int>(window)] |= LaneMask{1} << lane;
-    if (window != Window::kGlobal) located.addresses[lane] = low_word(located.addresses[lane]);
-  });
-  Located part;
-  part.addresses = located.addresses;
-  LaneMask unset = kAllLanes;
-  for (const Window window : {Window::kGlobal, Window::kShared, Window::kLocal}) {
-    const LaneMask inside = lanes_in[static_cast<int>(window)];
-    if (inside == 0) continue;
-    locate(warp, window, size, inside, intent, part);
-    for_each_bit(inside | unset, [&](int lane) { located.bytes[lane] = part.bytes[lane]; });
-    unset = 0;
-  }
-  located.global = lanes_in[static_cast<int>(Window::kGlobal)];
-  located.shared = lanes_in[static_cast<int>(Window::kShared)];
-}
-
-void locate_given(Warp& warp, Window window, int size, LaneMask lanes, Intent intent, Located& located) {
-  if (window == Window::kGeneric) return locate_generic(warp, size, lanes, intent, located);
-  locate_in_space(warp, window, size, lanes, intent, located);
-}
-
-void locate_operand(Warp& warp, Window window, const AddressOperand& operand, int size, LaneMask lanes, Intent intent,
-                    Located& located) {
-  located.addresses = sum_operand(warp, operand);
-  if (window == Window::kShared || window == Window::kLocal) {
-    // These opcodes reach only their own block or thread, and take 24 bits of the address.
-    const std::uint64_t own = window == Window::kShared ? std::uint64_t{warp.block->rank} * kWindowBytes : 0;
-    for (std::uint64_t& address : located.addresses) address = address % kWindowBytes | own;
-  }
-  locate_given(warp, window, size, lanes, intent, located);
-}
-
-const auto kLocateGiven = vectorized<locate_given>();
-const auto kLocateOperand = vectorized<locate_operand>();
 
 // Calls `visit` with the counts, the lanes and the two kinds of note for each space that is awaited.
 template <class Visit>
@@ -187,15 +172,46 @@ using NoteWords = boost::container::static_vector<std::uint64_t, std::size_t{2} 
 
 }  // namespace
 
-Addresses addresses_of(const Warp& warp, const AddressOperand& operand) { return sum_operand(warp, operand); }
+Addresses addresses_of(const Warp& warp, const AddressOperand& operand) {
+  const Words& low = warp[operand.base];
+  const Words& high = warp[operand.wide_base ? operand.base + 1 : kZeroRow];
+  const std::uint64_t offset = shared_part(warp, operand);
+  if (operand.wide_base || operand.wide_uniform) {
+    return per_lane([&](int lane) { return join(low[lane], high[lane]) + offset; });
+  }
+  return per_lane([&](int lane) { return std::uint64_t{(low[lane] << operand.shift) + low_word(offset)}; });
+}
+
+bool locate_nearby(Warp& warp, Window window, const AddressOperand& operand, int size, LaneMask lanes, Intent intent,
+                   Nearby& nearby) {
+  return kFindNearby(warp, window, operand, size, lanes, intent, nearby);
+}
 
 void locate(Warp& warp, Window window, const AddressOperand& operand, int size, LaneMask lanes, Intent intent,
             Located& located) {
-  kLocateOperand(warp, window, operand, size, lanes, intent, located);
+  if (Nearby nearby; locate_nearby(warp, window, operand, size, lanes, intent, nearby))
+    return kPointAt(nearby, lanes, located);
+  located.addresses = addresses_of(warp, operand);
+  if (window == Window::kShared || window == Window::kLocal) {
+    for (std::uint64_t& address : located.addresses) address = own_address(warp, window, address);
+  }
+  locate(warp, window, size, lanes, intent, located);
 }
 
 void locate(Warp& warp, Window window, int size, LaneMask lanes, Intent intent, Located& located) {
-  kLocateGiven(warp, window, size, lanes, intent, located);
+  std::array<LaneMask, 3> lanes_in{};
+  for_each_bit(lanes, [&](int lane) {
+    std::uint64_t& address = located.addresses[lane];
+    const Window own = window == Window::kGeneric ? window_of(address) : window;
+    lanes_in[static_cast<int>(own)] |= kLaneBits[lane];
+    if (own != Window::kGlobal) address = low_word(address);
+  });
+  for (const Window own : {Window::kGlobal, Window::kShared, Window::kLocal}) {
+    locate_in_space(warp, own, size, lanes_in[static_cast<int>(own)], intent, located);
+  }
+  for_each_bit(~lanes, [&](int lane) { located.bytes[lane] = located.bytes[std::countr_zero(lanes)]; });
+  located.global = lanes_in[static_cast<int>(Window::kGlobal)];
+  located.shared = lanes_in[static_cast<int>(Window::kShared)];
 }
 
 std::byte* shared_bytes_at(Warp& warp, std::uint64_t address, std::uint64_t size) {

@@ -17,11 +17,24 @@ enum class Intent : std::uint8_t { kRead, kWrite };
 struct Located {
   // Lanes that take no part point at bytes that may be read, so that a load needs no branches.
   PerLane<std::byte*> bytes;
-  // As recorded in the stream.
+  // As recorded in the stream, for lanes in global or shared memory.
   Addresses addresses;
   LaneMask global = 0;
   LaneMask shared = 0;
 };
+
+// The usual access: every lane in one buffer, one block's shared memory or the stack.
+struct Nearby {
+  std::byte* first = nullptr;
+  StreamWriter::Offsets offsets;  // of each lane's bytes from `first`; those of idle lanes may be read too
+  std::optional<std::int32_t> stride;
+  Window window = Window::kGlobal;  // never generic
+  std::uint64_t address = 0;        // the first lane's
+};
+
+// Like locate(), but faster. Returns false, and has done nothing, unless the access is of that kind.
+bool locate_nearby(Warp& warp, Window window, const AddressOperand& operand, int size, LaneMask lanes, Intent intent,
+                   Nearby& nearby);
 
 Addresses addresses_of(const Warp& warp, const AddressOperand& operand);
 

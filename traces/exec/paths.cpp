@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "traces/exec/vector.h"
 #include "traces/sass/instruction.h"
@@ -10,11 +11,11 @@
 namespace smsim::exec {
 namespace {
 
-// Calls `visit` with each distinct value among `lanes` and the lanes that hold it, highest lane first.
+// Calls `visit` with each distinct value among `lanes` and the lanes that hold it, lowest lane first.
 template <class Visit>
 void for_each_group(LaneMask lanes, const Words& values, Visit visit) {
   while (lanes != 0) {
-    const Word value = values[std::bit_width(lanes) - 1];
+    const Word value = values[std::countr_zero(lanes)];
     const LaneMask group = lanes & lanes_where([&](int lane) { return values[lane] == value; });
     visit(value, group);
     lanes &= ~group;
@@ -35,19 +36,30 @@ void Paths::park(const Path& path) {
   const auto same = std::ranges::find_if(parked_, [&](const Path& other) {
     return other.pc == path.pc && other.state == path.state && other.awaited == path.awaited;
   });
-  if (same == parked_.end()) {
+  // Lanes that are ready at one place do not merge: only a barrier brings them together.
+  if (same == parked_.end() || path.state < State::kAtBarrier) {
     parked_.push_back(path);
   } else {
     same->lanes |= path.lanes;
   }
 }
 
+// The smaller group runs first; of equal ones, that which does not branch.
 void Paths::diverge(LaneMask lanes, std::uint32_t target) {
-  if (target != pc) park({target, lanes});
+  if (target == pc) return;
+  if (2 * std::popcount(lanes) >= std::popcount(active)) return park({target, lanes});
+  park({pc, active & ~lanes});
+  pc = target;
 }
 
+// The group with the lowest lane runs first.
 void Paths::scatter(LaneMask lanes, const PerLane<std::uint32_t>& targets) {
-  for_each_group(lanes, targets, [&](std::uint32_t target, LaneMask group) { branch(group, target); });
+  const Words all = per_lane([&](int lane) { return has_lane(lanes, lane) ? targets[lane] : pc; });
+  const auto before = static_cast<std::ptrdiff_t>(parked_.size());
+  for_each_group(active, all, [&](std::uint32_t target, LaneMask group) {
+    parked_.insert(parked_.begin() + before, {target, group});
+  });
+  if (std::ssize(parked_) > before) resume(std::prev(parked_.end()));
 }
 
 void Paths::exit(LaneMask lanes) {
@@ -58,7 +70,9 @@ void Paths::exit(LaneMask lanes) {
 
 void Paths::join_barrier(int barrier, LaneMask lanes) {
   if (lanes == active && (barriers[barrier] & live & ~lanes) == 0) return;
-  park({pc, lanes, State::kAtBarrier, static_cast<std::uint32_t>(barrier)});
+  const Path path{pc, lanes, State::kAtBarrier, static_cast<std::uint32_t>(barrier)};
+  park(path);
+  open_barrier(path, arrived(State::kYielded, 0));
   settle();
 }
 
@@ -72,8 +86,8 @@ void Paths::park_by_members(LaneMask lanes, const PerLane<LaneMask>& members, St
   settle();
 }
 
-void Paths::synchronize(LaneMask lanes, const PerLane<LaneMask>& members) {
-  if (lanes != live) park_by_members(lanes, members, State::kSynchronizing);
+void Paths::synchronize(LaneMask lanes, const PerLane<LaneMask>& members, bool exclusive) {
+  if (lanes != live || exclusive) park_by_members(lanes, members, State::kSynchronizing);
 }
 
 void Paths::begin_collective(LaneMask lanes, const PerLane<LaneMask>& members, std::uint32_t resume) {
@@ -91,65 +105,90 @@ LaneMask Paths::arrived(State state, std::uint32_t awaited) const {
   return lanes;
 }
 
-LaneMask Paths::ready() const { return arrived(State::kReady, 0); }
+// Frees `lanes` from the wait that `path` is in. Those at one place go on together.
+void Paths::release(const Path& path, LaneMask lanes) {
+  Path together{path.pc};
+  for (std::size_t i = 0, count = parked_.size(); i < count; ++i) {
+    const Path freed{parked_[i].pc, parked_[i].lanes & lanes};
+    parked_[i].lanes &= ~lanes;
+    if (freed.pc == path.pc || path.state == State::kAtCollective) {
+      together.lanes |= freed.lanes;
+    } else {
+      parked_.push_back(freed);
+    }
+  }
+  parked_.push_back(together);
+  std::erase_if(parked_, [](const Path& other) { return other.lanes == 0; });
+}
+
+LaneMask Paths::missing(const Path& path) const {
+  const LaneMask members = path.state == State::kAtBarrier ? barriers[path.awaited] : path.awaited;
+  return members & live & ~arrived(path.state, path.awaited);
+}
+
+// A callee may reuse the barrier that outer lanes are waiting at, so only its members go on. Those that it did not wait
+// for will find it empty.
+bool Paths::open_barrier(const Path& path, LaneMask excused) {
+  LaneMask& members = barriers[path.awaited];
+  if ((path.lanes & members) == 0 || (missing(path) & ~excused) != 0) return false;
+  release(path, arrived(path.state, path.awaited) & std::exchange(members, 0));
+  return true;
+}
 
 bool Paths::release_one() {
   for (const Path path : parked_) {
-    if (path.state == State::kReady) continue;
-    const LaneMask members = (path.state == State::kAtBarrier ? barriers[path.awaited] : path.awaited) & live;
-    // A callee may reuse the barrier that outer lanes are waiting at.
-    const LaneMask lanes = path.state == State::kAtBarrier ? path.lanes & members : path.lanes;
-    const LaneMask present = arrived(path.state, path.awaited);
-    if (lanes == 0 || (members & ~present) != 0) continue;
-    const LaneMask leaving = path.state == State::kAtBarrier ? members : present;
-    for (std::size_t i = 0, count = parked_.size(); i < count; ++i) {
-      const LaneMask freed = parked_[i].lanes & leaving;
-      parked_[i].lanes &= ~leaving;
-      if (freed != 0) park({path.state == State::kAtCollective ? path.pc : parked_[i].pc, freed});
+    if (path.state == State::kAtBarrier && open_barrier(path, 0)) return true;
+    if (path.state > State::kAtBarrier && missing(path) == 0) {
+      release(path, arrived(path.state, path.awaited));
+      return true;
     }
-    std::erase_if(parked_, [](const Path& other) { return other.lanes == 0; });
-    return true;
   }
   return false;
+}
+
+void Paths::resume(std::vector<Path>::iterator path) {
+  pc = path->pc;
+  active = path->lanes;
+  parked_.erase(path);
 }
 
 void Paths::settle() {
   while (release_one()) {
   }
-  if (active != 0 || (ready() == 0 && !abandon_barriers())) return;
-  const auto next =
-      std::find_if(parked_.rbegin(), parked_.rend(), [](const Path& p) { return p.state == State::kReady; });
-  pc = next->pc;
-  active = next->lanes;
-  parked_.erase(std::prev(next.base()));
-}
-
-bool Paths::yield() {
-  if (ready() == 0) return false;
-  park({pc, active});
-  if (parked_.back().pc == pc) std::rotate(parked_.begin(), parked_.end() - 1, parked_.end());
-  settle();
-  return true;
-}
-
-bool Paths::abandon_barriers() {
-  bool any = false;
-  for (Path& path : parked_) {
-    if (path.state != State::kAtBarrier) continue;
-    barriers[path.awaited] &= ~path.lanes;
-    path = {path.pc, path.lanes};
-    any = true;
+  if (active != 0) return;
+  const auto ready = std::ranges::find(parked_.rbegin(), parked_.rend(), State::kReady, &Path::state);
+  if (ready != parked_.rend()) return resume(std::prev(ready.base()));
+  // Lanes that wait only for yielded ones try their barrier again.
+  const LaneMask yielded = arrived(State::kYielded, 0);
+  const auto blocked = std::ranges::find_if(parked_, [&](const Path& path) {
+    return path.state == State::kAtBarrier && (barriers[path.awaited] & path.lanes) != 0 &&
+           (missing(path) & ~yielded) == 0;
+  });
+  if (blocked != parked_.end()) {
+    --blocked->pc;
+    return resume(blocked);
   }
-  return any;
+  const auto aside = std::ranges::find_if(parked_, [](const Path& path) { return path.state < State::kAtBarrier; });
+  if (aside != parked_.end()) return resume(aside);
+  // Those at a barrier that has since been armed for others have no one left to wait for.
+  const auto lost = std::ranges::find_if(parked_, [this](const Path& path) {
+    return path.state == State::kAtBarrier && (barriers[path.awaited] & path.lanes) == 0;
+  });
+  if (lost != parked_.end()) resume(lost);
+}
+
+void Paths::stand_aside(State state) {
+  if (active == live) return;
+  park({pc, active, state});
+  settle();
 }
 
 std::string Paths::describe_parked() const {
   std::string text;
   for (const Path& path : parked_) {
-    if (path.state == State::kReady) continue;
+    if (path.state < State::kAtBarrier) continue;
     text += fmt::format("; lanes {:#010x} wait at {:#06x} for lanes {:#010x}", path.lanes,
-                        (path.pc - 1) * sass::kInstructionBytes,
-                        (path.state == State::kAtBarrier ? barriers[path.awaited] : path.awaited) & live & ~path.lanes);
+                        (path.pc - 1) * sass::kInstructionBytes, missing(path));
   }
   return text;
 }

@@ -32,24 +32,21 @@ class Paths {
   void exit(LaneMask lanes);
   void join_barrier(int barrier, LaneMask lanes);
   void leave_barrier(int barrier, LaneMask lanes);
-  // Each lane waits for the live ones of its own `members`.
-  void synchronize(LaneMask lanes, const PerLane<LaneMask>& members);
+  // Each lane waits for the live ones of its own `members`. If `exclusive`, each such group then runs alone.
+  void synchronize(LaneMask lanes, const PerLane<LaneMask>& members, bool exclusive);
   // The same, but lanes from different places then run one instruction together and part again for their own `resume`.
   void begin_collective(LaneMask lanes, const PerLane<LaneMask>& members, std::uint32_t resume);
   void end_collective();
 
-  // Lets the other lanes run first. False if there are none that can.
-  bool yield();
-  // Lets the lanes at convergence barriers go on without those still to come, as hardware does when those keep
-  // yielding. False if no lane is at one.
-  bool abandon_barriers();
-  // Lanes other than the active ones that could run.
-  LaneMask ready() const;
+  // Lets the other lanes run first. Meanwhile no convergence barrier waits for these.
+  void yield() { stand_aside(State::kYielded); }
+  // The same, but the barriers do wait.
+  void take_turns() { stand_aside(State::kWaiting); }
   // For a deadlock's message.
   std::string describe_parked() const;
 
  private:
-  enum class State : std::uint8_t { kReady, kAtBarrier, kSynchronizing, kAtCollective };
+  enum class State : std::uint8_t { kReady, kYielded, kWaiting, kAtBarrier, kSynchronizing, kAtCollective };
   struct Path {
     std::uint32_t pc = 0;
     LaneMask lanes = 0;
@@ -61,10 +58,15 @@ class Paths {
   void park(const Path& path);
   void park_by_members(LaneMask lanes, const PerLane<LaneMask>& members, State state);
   LaneMask arrived(State state, std::uint32_t awaited) const;
+  void stand_aside(State state);
+  void release(const Path& path, LaneMask lanes);
+  LaneMask missing(const Path& path) const;
+  bool open_barrier(const Path& path, LaneMask excused);
   bool release_one();
+  void resume(std::vector<Path>::iterator path);
   void settle();
 
-  std::vector<Path> parked_;  // the last ready one runs next
+  std::vector<Path> parked_;  // the last ready one runs next, or else the first that stood aside
   PerLane<std::uint32_t> resume_{};
 };
 

@@ -86,11 +86,6 @@ void GlobalMemory::insert(const Region& region) {
   regions_.insert(std::ranges::upper_bound(regions_, region.address, {}, &Region::address), region);
 }
 
-const GlobalMemory::Region& GlobalMemory::near(std::uint64_t address) const {
-  const auto above = std::ranges::upper_bound(regions_, address, {}, &Region::address);
-  return above == regions_.begin() ? *above : *std::prev(above);
-}
-
 std::byte* GlobalMemory::at(std::uint64_t address, std::uint64_t size, bool writing) const {
   const Region& region = near(address);
   if (region.holds(address, size) && (region.writable || !writing)) {
@@ -109,12 +104,13 @@ std::byte* GlobalMemory::at(std::uint64_t address, std::uint64_t size, bool writ
 }
 
 std::size_t Stack::reach(std::uint32_t lowest) {
+  if (reaches(lowest)) return 0;
   const std::size_t before = bytes_.size();
-  const std::size_t needed = offset(lowest / kChunk * kChunk, kLanes);
-  if (needed <= before) return 0;
-  bytes_.reserve(needed + needed / 4);
-  bytes_.resize(bytes_.capacity());
-  return bytes_.size() - before;
+  const std::size_t chunks = (kStackTop - 1 - lowest) / kChunk + 1;
+  const std::size_t size = std::min<std::size_t>(chunks + chunks / 4, kMostBytes / kChunk) * kChunk * kLanes;
+  bytes_.reserve(size);
+  bytes_.resize(size);
+  return size - before;
 }
 
 }  // namespace smsim::exec

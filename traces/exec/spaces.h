@@ -60,7 +60,13 @@ class GlobalMemory {
   GlobalMemory(Launch& launch, ConstantBanks& constants);
 
   // The region in which an access starts, or else the nearest below it, or else the first.
-  const Region& near(std::uint64_t address) const;
+  const Region& near(std::uint64_t address) const {
+    std::size_t first = 0;
+    for (std::size_t count = regions_.size(); count > 1; count -= count / 2) {
+      first += regions_[first + count / 2].address <= address ? count / 2 : 0;
+    }
+    return regions_[first];
+  }
   // The host's copy of `size` bytes. Throws Fault unless they lie in one region.
   std::byte* at(std::uint64_t address, std::uint64_t size, bool writing) const;
   // Adds zeroed memory that belongs to the executor.
@@ -86,7 +92,7 @@ class Stack {
   // Makes room down to local address `lowest`, and returns how many bytes of the host's that took.
   std::size_t reach(std::uint32_t lowest);
   std::byte* data() { return bytes_.data(); }
-  std::size_t size() const { return bytes_.size(); }
+  bool reaches(std::uint32_t address) const { return offset(address, 0) < bytes_.size(); }
 
  private:
   std::vector<std::byte> bytes_;

@@ -31,13 +31,6 @@ auto vectorized() {
 }
 #endif
 
-// A table, since a shift by the lane number keeps a loop from being vectorised.
-inline constexpr Words kLaneBits = [] {
-  Words bits{};
-  for (int lane = 0; lane < kLanes; ++lane) bits[lane] = Word{1} << lane;
-  return bits;
-}();
-
 inline bool has_lane(LaneMask lanes, int lane) { return (lanes & kLaneBits[lane]) != 0; }
 
 template <class Function>

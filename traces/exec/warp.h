@@ -71,20 +71,25 @@ struct Warp {
   }
 
   void write(int row, LaneMask lanes, const Words& values) {
-    Words& target = rows[row].lanes;
+    // A plain copy would move half a vector at a time, and the next instruction's whole loads would stall on that.
+    using Chunk [[gnu::vector_size(32), gnu::aligned(4), gnu::may_alias]] = Word;
+    auto* const target = reinterpret_cast<Chunk*>(rows[row].lanes.data());
+    const auto* const source = reinterpret_cast<const Chunk*>(values.data());
+    const auto* const bits = reinterpret_cast<const Chunk*>(kLaneBits.data());
+    constexpr int kChunks = sizeof(Words) / sizeof(Chunk);
     if (lanes == kAllLanes) {
-      std::memcpy(target.data(), values.data(), sizeof target);
-      return;
-    }
-    for (int lane = 0; lane < kLanes; ++lane) {
-      target[lane] ^= (target[lane] ^ values[lane]) & -static_cast<Word>(has_lane(lanes, lane));
+      for (int i = 0; i < kChunks; ++i) target[i] = source[i];
+    } else {
+      for (int i = 0; i < kChunks; ++i) target[i] = (bits[i] & lanes) == 0 ? target[i] : source[i];
     }
   }
   void write(int row, LaneMask lanes, const PerLane<std::uint64_t>& values) {
     write(row, lanes, per_lane([&](int lane) { return low_word(values[lane]); }));
     write(row + 1, lanes, per_lane([&](int lane) { return high_word(values[lane]); }));
   }
-  void write_scalar(int row, Word value) { rows[row].lanes.fill(value); }
+  void write_scalar(int row, Word value) {
+    write(row, kAllLanes, per_lane([&](int) { return value; }));
+  }
   void decide(int predicate, LaneMask lanes, LaneMask holds) {
     predicates[predicate] = (predicates[predicate] & ~lanes) | (holds & lanes);
   }
@@ -124,6 +129,7 @@ struct Warp {
     std::uint64_t changes = 0;
     std::uint64_t cycle = 0;
     StreamWriter::Mark mark;
+    bool yields = false;  // it ran a YIELD or slept
   } pass;
   // The last one, for a deadlock's message.
   struct Poll {

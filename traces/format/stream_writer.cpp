@@ -5,65 +5,61 @@
 #include <optional>
 #include <utility>
 
+#include "traces/support/vector_clones.h"
+
 namespace smsim {
 namespace {
 
 using stream::Tag;
-using Offsets = PerLane<std::int64_t>;
+using Offsets = StreamWriter::Offsets;
 
 constexpr std::size_t kVarintBytes = 10;
 
-// Each lane's distance from `base`; zero for the lanes that take no part.
-Offsets offsets_from(std::uint64_t base, LaneMask lanes, const PerLane<std::uint64_t>& addresses) {
-  Offsets offsets;
-  for (int lane = 0; lane < kLanes; ++lane) offsets[lane] = static_cast<std::int64_t>(addresses[lane] - base);
-  for_each_bit(~lanes, [&](int lane) { offsets[lane] = 0; });
-  return offsets;
+// Each lane's number, and for each of its bits a mask, as tables that vector code can load.
+constexpr Offsets kLaneNumbers = [] {
+  Offsets numbers{};
+  for (int lane = 0; lane < kLanes; ++lane) numbers[lane] = lane;
+  return numbers;
+}();
+constexpr std::array<Offsets, 5> kLaneNumberBits = [] {
+  std::array<Offsets, 5> masks{};
+  for (int bit = 0; bit < 5; ++bit) {
+    for (int lane = 0; lane < kLanes; ++lane) masks[bit][lane] = -(lane >> bit & 1);
+  }
+  return masks;
+}();
+
+template <class Predict>
+bool matches(const Offsets& offsets, LaneMask lanes, Predict predict) {
+  std::int32_t differences = 0;
+  for (int lane = 0; lane < kLanes; ++lane) {
+    differences |= (offsets[lane] ^ predict(lane)) & -static_cast<std::int32_t>((lanes & kLaneBits[lane]) != 0);
+  }
+  return differences == 0;
 }
 
-bool matches(Offsets predicted, LaneMask lanes, const Offsets& offsets) {
-  for_each_bit(~lanes, [&](int lane) { predicted[lane] = 0; });
-  return predicted == offsets;
-}
+struct Shape {
+  Pattern pattern = Pattern::kLinear;
+  std::array<std::int32_t, 5> strides{};
+};
 
-std::optional<std::int32_t> linear_stride(const Offsets& offsets, LaneMask lanes) {
+SMSIM_VECTOR_CLONES void find_shape(const Offsets& offsets, LaneMask lanes, Shape& shape) {
   const int first = std::countr_zero(lanes);
   const LaneMask others = lanes & (lanes - 1);
-  if (others == 0) return 0;
+  if (others == 0) return;
   const int second = std::countr_zero(others);
-  const auto stride =
-      static_cast<std::int32_t>(second == first + 1 ? offsets[second] : offsets[second] / (second - first));
-  Offsets predicted;
-  for (int lane = 0; lane < kLanes; ++lane) predicted[lane] = std::int64_t{stride} * (lane - first);
-  if (!matches(predicted, lanes, offsets)) return std::nullopt;
-  return stride;
-}
-
-std::optional<std::array<std::int32_t, 5>> bitwise_strides(const Offsets& offsets, LaneMask lanes) {
-  if ((lanes & 1) == 0) return std::nullopt;
-  std::array<std::int32_t, 5> strides{};
-  Offsets predicted;
-  predicted[0] = 0;
-  int filled = 1;
-  for (std::int32_t& stride : strides) {
-    stride = static_cast<std::int32_t>(offsets[filled]);
-    for (int lane = 0; lane < filled; ++lane) predicted[filled + lane] = predicted[lane] + stride;
-    filled *= 2;
-  }
-  if (!matches(predicted, lanes, offsets)) return std::nullopt;
-  return strides;
-}
-
-template <class Narrow>
-std::optional<PerLane<Narrow>> narrowed(const Offsets& offsets) {
-  PerLane<Narrow> narrow;
-  std::int64_t lost = 0;
-  for (int lane = 0; lane < kLanes; ++lane) {
-    narrow[lane] = static_cast<Narrow>(offsets[lane]);
-    lost |= offsets[lane] ^ narrow[lane];
-  }
-  if (lost != 0) return std::nullopt;
-  return narrow;
+  const std::int32_t stride = second == first + 1 ? offsets[second] : offsets[second] / (second - first);
+  shape.strides[0] = stride;
+  if (matches(offsets, lanes, [&](int lane) { return stride * (kLaneNumbers[lane] - first); })) return;
+  shape = {Pattern::kBitwise, {offsets[1], offsets[2], offsets[4], offsets[8], offsets[16]}};
+  const auto sum_of_strides = [strides = shape.strides](int lane) {
+    std::int32_t sum = 0;
+    for (int bit = 0; bit < 5; ++bit) sum += strides[bit] & kLaneNumberBits[bit][lane];
+    return sum;
+  };
+  if (first == 0 && matches(offsets, lanes, sum_of_strides)) return;
+  const bool narrow = matches(offsets, kAllLanes, [&](int lane) { return static_cast<std::int16_t>(offsets[lane]); });
+  shape.pattern = narrow ? Pattern::kOffsets16 : Pattern::kOffsets32;
 }
 
 }  // namespace
@@ -102,24 +98,57 @@ void StreamWriter::record_guard(LaneMask enabled) {
   state_.enabled = enabled;
 }
 
+template <class Packed>
+void StreamWriter::put_access(Space space, int bytes, LaneMask lanes, std::uint64_t base, Pattern pattern,
+                              const Packed& packed) {
+  const bool own_lanes = lanes != state_.enabled;
+  open(own_lanes ? Tag::kAccessLanes : Tag::kAccess, sizeof lanes + 1 + kVarintBytes + sizeof packed);
+  if (own_lanes) put(lanes);
+  put(static_cast<std::uint8_t>(static_cast<int>(space) | std::countr_zero(static_cast<unsigned>(bytes)) << 2 |
+                                static_cast<int>(pattern) << 5));
+  put_varint(stream::zigzag(base - std::exchange(state_.last_base[static_cast<int>(space)], base)));
+  put(packed);
+}
+
+[[gnu::flatten]] std::optional<std::int32_t> StreamWriter::access(Space space, int bytes, LaneMask lanes,
+                                                                  std::uint64_t base, const Offsets& offsets) {
+  Shape shape;
+  find_shape(offsets, lanes, shape);
+  const auto emit = [&](const auto& packed) { put_access(space, bytes, lanes, base, shape.pattern, packed); };
+  if (shape.pattern == Pattern::kLinear) {
+    emit(shape.strides[0]);
+    return shape.strides[0];
+  }
+  if (shape.pattern == Pattern::kBitwise) {
+    emit(shape.strides);
+  } else if (shape.pattern == Pattern::kOffsets32) {
+    emit(offsets);
+  } else {
+    PerLane<std::int16_t> narrow;
+    std::ranges::copy(offsets, narrow.begin());
+    emit(narrow);
+  }
+  return std::nullopt;
+}
+
 void StreamWriter::access(Space space, int bytes, LaneMask lanes, const PerLane<std::uint64_t>& addresses) {
   if (lanes == 0) return;
-  const bool own_lanes = lanes != state_.enabled;
-  open(own_lanes ? Tag::kAccessLanes : Tag::kAccess, sizeof lanes + 1 + kVarintBytes + kPatternBytes.back());
-  if (own_lanes) put(lanes);
   const std::uint64_t base = addresses[std::countr_zero(lanes)];
-  const auto emit = [&](Pattern pattern, const auto& packed) {
-    put(static_cast<std::uint8_t>(static_cast<int>(space) | std::countr_zero(static_cast<unsigned>(bytes)) << 2 |
-                                  static_cast<int>(pattern) << 5));
-    put_varint(stream::zigzag(base - std::exchange(state_.last_base[static_cast<int>(space)], base)));
-    put(packed);
-  };
-  const Offsets offsets = offsets_from(base, lanes, addresses);
-  if (const auto stride = linear_stride(offsets, lanes)) return emit(Pattern::kLinear, *stride);
-  if (const auto strides = bitwise_strides(offsets, lanes)) return emit(Pattern::kBitwise, *strides);
-  if (const auto narrow = narrowed<std::int16_t>(offsets)) return emit(Pattern::kOffsets16, *narrow);
-  if (const auto narrow = narrowed<std::int32_t>(offsets)) return emit(Pattern::kOffsets32, *narrow);
-  emit(Pattern::kOffsets64, offsets);
+  PerLane<std::int64_t> offsets{};
+  Offsets narrow{};
+  std::uint64_t reach = 0;
+  for_each_bit(lanes, [&](int lane) {
+    offsets[lane] = static_cast<std::int64_t>(addresses[lane] - base);
+    narrow[lane] = static_cast<std::int32_t>(offsets[lane]);
+    reach |= offsets[lane] ^ (offsets[lane] >> 63);
+  });
+  if (reach < kNearby) {
+    access(space, bytes, lanes, base, narrow);
+  } else if (reach >> 31 == 0) {
+    put_access(space, bytes, lanes, base, Pattern::kOffsets32, narrow);
+  } else {
+    put_access(space, bytes, lanes, base, Pattern::kOffsets64, offsets);
+  }
 }
 
 void StreamWriter::note(NoteKind kind, std::span<const std::uint64_t> words) {

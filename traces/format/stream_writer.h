@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <initializer_list>
+#include <optional>
 #include <span>
 
 #include "traces/format/step.h"
@@ -38,6 +39,13 @@ class StreamWriter {
   }
   // `bytes` is a power of two up to 128. An access with no lanes is not recorded.
   void access(Space space, int bytes, LaneMask lanes, const PerLane<std::uint64_t>& addresses);
+
+  // The same, faster, for some lanes that all lie within kNearby of the first, which is at `base`. The other lanes'
+  // offsets are 0. Returns the stride from lane to lane, if there is one.
+  using Offsets = PerLane<std::int32_t>;
+  static constexpr std::uint32_t kNearby = 1 << 25;
+  std::optional<std::int32_t> access(Space space, int bytes, LaneMask lanes, std::uint64_t base,
+                                     const Offsets& offsets);
   void note(NoteKind kind, std::span<const std::uint64_t> words);
   void note(NoteKind kind, std::initializer_list<std::uint64_t> words) { note(kind, {words.begin(), words.size()}); }
   void finish() {
@@ -67,6 +75,8 @@ class StreamWriter {
   void put_varint(std::uint64_t value);
   template <class T>
   void put(const T& value);
+  template <class Packed>
+  void put_access(Space space, int bytes, LaneMask lanes, std::uint64_t base, Pattern pattern, const Packed& packed);
 
   State state_;
   std::size_t size_ = 0;

@@ -93,7 +93,7 @@ Wide wide_result(const Atomic& atomic, Wide old, Wide value) {
     return integer_result(atomic.operation, static_cast<std::int64_t>(old), static_cast<std::int64_t>(value));
   const auto a = std::bit_cast<double>(old);
   const auto b = std::bit_cast<double>(value);
-  return std::bit_cast<Wide>(with_nan_of(a + b, b, a));
+  return std::isnan(b) ? value : std::isnan(a) ? old : std::bit_cast<Wide>(with_nan_of(a + b, a));
 }
 
 template <std::size_t kWords>
@@ -112,11 +112,12 @@ std::array<Word, kWords> result(const Atomic& atomic, std::array<Word, kWords> o
 
 LaneMask first_in_each_bank(const Located& located, LaneMask lanes, int bytes) {
   LaneMask chosen = 0;
-  Word banks = 0;
+  std::array<Word, 2> banks{};  // 64-bit accesses go half a warp at a time
   for_each_bit(lanes, [&](int lane) {
     const Word bank = Word{1} << located.addresses[lane] % 128 / bytes;
-    if ((banks & bank) == 0) chosen |= LaneMask{1} << lane;
-    banks |= bank;
+    Word& taken = banks[bytes > 4 ? lane / 16 : 0];
+    if ((taken & bank) == 0) chosen |= LaneMask{1} << lane;
+    taken |= bank;
   });
   return chosen;
 }
@@ -159,6 +160,7 @@ void operate(Warp& warp, const Op& op, LaneMask lanes) {
   });
   if (atomic.operation == Operation::kStoreIf) {
     warp.write(op.out, lanes, per_lane([&](int lane) { return Word{has_lane(matched, lane)}; }));
+    for (std::size_t i = 1; i < kWords; ++i) warp.write(op.out + i, lanes, Words{});
     warp.decide(op.verdicts[0], lanes, matched);
   } else {
     for (std::size_t i = 0; i < kWords; ++i) warp.write(op.out + i, reaching, before[i]);
@@ -212,8 +214,7 @@ Handler atom(Decoder& decoder) {
   decode_memory_order(decoder);
   if (kReturns) {
     decoder.optional_verdict();
-    if (!decoder.next_is(sass::OperandKind::kAddress))
-      decoder.output(atomic.operation == Operation::kStoreIf ? 1 : atomic.words);
+    if (!decoder.next_is(sass::OperandKind::kAddress)) decoder.output(atomic.words);
   }
   atomic.declines = kWindow == Window::kGeneric && decoder.op.verdicts[0] != kSinkPredicate &&
                     atomic.operation != Operation::kStoreIf;

@@ -188,6 +188,7 @@ enum class Arrival : std::uint8_t { kSync, kArrive, kCount, kAnd, kOr };
 
 struct Meeting {
   Arrival arrival = Arrival::kSync;
+  int count_shift = 0;  // a register holds the count in its high half
 };
 
 void keep_result(Warp& warp, Arrival arrival, BlockBarriers::Tally tally) {
@@ -204,7 +205,7 @@ void arrive(Warp& warp, const Op& op, LaneMask lanes) {
   const Arrival arrival = op.details<Meeting>().arrival;
   const int leader = std::countr_zero(lanes);
   const auto id = static_cast<std::uint8_t>(warp[op.in[0]][leader] % BlockBarriers::kCount);
-  const Word threads = warp[op.in[1]][leader] & 0xfff;
+  const Word threads = warp[op.in[1]][leader] >> op.details<Meeting>().count_shift & 0xfff;
   if (threads % kLanes != 0)
     throw Fault(fmt::format("barrier {} expects {} threads, which is not whole warps", id, threads));
   warp.stream.note(NoteKind::kBarrier, {id, threads});
@@ -225,8 +226,8 @@ Handler bar(Decoder& decoder) {
   int arrival = decoder.required_choice({"SYNC", "ARV", "RED"});
   if (arrival == 2) arrival += decoder.required_choice({"POPC", "AND", "OR"});
   decoder.accept({"DEFER_BLOCKING"});
-  decoder.details(Meeting{static_cast<Arrival>(arrival)});
   decoder.input();
+  decoder.details(Meeting{static_cast<Arrival>(arrival), decoder.next_is(Kind::kRegister) ? 16 : 0});
   if (decoder.operands_left() != 0 && !decoder.next_is_predicate()) decoder.input();
   decoder.condition_or({});
   decoder.facts.acts = true;

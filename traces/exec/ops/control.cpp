@@ -37,13 +37,13 @@ void branch_together(Warp& warp, const Op& op, LaneMask lanes) {
   if (kAny ? willing != 0 : willing == warp.paths.active) warp.paths.pc = op.details<Destination>().target;
 }
 
-// BRA.DIV and BRA.CONV ask whether a lane of the mask is elsewhere.
+// BRA.DIV and BRA.CONV ask whether a lane of the mask is elsewhere, or an active one fails the predicate.
 template <bool kIfDiverged>
 void branch_on_convergence(Warp& warp, const Op& op, LaneMask lanes) {
   Paths& paths = warp.paths;
   const LaneMask willing = chosen(warp, op, lanes);
   const bool diverged = willing != paths.active || (warp.scalar(op.in[0]) & paths.live & ~paths.active) != 0;
-  if (willing != 0 && diverged == kIfDiverged) paths.pc = op.details<Destination>().target;
+  if (diverged == kIfDiverged) paths.pc = op.details<Destination>().target;
 }
 
 Handler bra(Decoder& decoder) {
@@ -188,8 +188,9 @@ Handler bmov(Decoder& decoder) {
   return decoder.flag("CLEAR") ? save_barrier<true> : save_barrier<false>;
 }
 
+template <bool kExclusive>
 void synchronize(Warp& warp, const Op& op, LaneMask lanes) {
-  if (const LaneMask joining = chosen(warp, op, lanes)) warp.paths.synchronize(joining, warp[op.in[0]]);
+  if (const LaneMask joining = chosen(warp, op, lanes)) warp.paths.synchronize(joining, warp[op.in[0]], kExclusive);
 }
 void begin_collective(Warp& warp, const Op& op, LaneMask lanes) {
   const LaneMask joining = chosen(warp, op, lanes);
@@ -197,30 +198,30 @@ void begin_collective(Warp& warp, const Op& op, LaneMask lanes) {
 }
 
 Handler warpsync(Decoder& decoder) {
-  const bool collective = decoder.choice({"EXCLUSIVE", "COLLECTIVE"}) == 1;
+  const auto mode = decoder.choice({"EXCLUSIVE", "COLLECTIVE"});
   conditional(decoder);
   if (decoder.flag("ALL")) {
     decoder.implied_input(kAllLanes);
   } else {
     decoder.input();
   }
-  if (!collective) return synchronize;
+  if (mode != 1) return mode ? synchronize<true> : synchronize<false>;
   decoder.details(Destination{decoder.target()});
   return begin_collective;
 }
 
 void end_collective(Warp& warp, const Op& /*op*/, LaneMask /*lanes*/) { warp.paths.end_collective(); }
 
-// A wait's failed pass gives way by itself.
+// In a wait, only a pass that fails lets others run, so that the trace does not hang on how many did.
 void yield(Warp& warp, const Op& op, LaneMask /*lanes*/) {
+  warp.pass.yields = true;
   if (!op.in_wait) warp.paths.yield();
 }
 
 void sleep(Warp& warp, const Op& op, LaneMask lanes) {
   warp.stream.note(NoteKind::kSleep, {warp[op.in[0]][std::countr_zero(lanes)]});
-  if (op.in_wait) return;
-  warp.paths.yield();
-  warp.give_way();
+  yield(warp, op, lanes);
+  if (!op.in_wait) warp.give_way();
 }
 
 Handler nanosleep(Decoder& decoder) {

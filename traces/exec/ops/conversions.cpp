@@ -70,14 +70,25 @@ double read_real(Wide bits, Conversion conversion) {
 }
 
 Word write_real(double value, Conversion conversion) {
-  if (conversion.to != Real::kF32)
-    return (conversion.to == Real::kF16 ? kF16 : kBf16).encode(value, conversion.rounding);
-  if (std::isnan(value)) return conversion.from == Real::kF64 ? as_word(static_cast<float>(value)) : kCanonicalNan;
-  return as_word(flushed_if(conversion.flush, as_float(kF32.encode(value, conversion.rounding))));
+  const SmallFloat& format = conversion.to == Real::kF32 ? kF32 : conversion.to == Real::kF16 ? kF16 : kBf16;
+  if (std::isnan(value) && conversion.from == Real::kF64) {
+    const auto payload = static_cast<Word>(std::bit_cast<Wide>(value) << 12 >> (64 - format.fraction_bits));
+    return (std::signbit(value) ? format.sign() : 0) | (format.largest() + 1) | payload |
+           1U << (format.fraction_bits - 1);
+  }
+  const Word bits = format.encode(value, conversion.rounding);
+  return conversion.to == Real::kF32 ? as_word(flushed_if(conversion.flush, as_float(bits))) : bits;
 }
 
-Word real_to_real(Wide bits, Conversion conversion) { return write_real(read_real(bits, conversion), conversion); }
-double real_to_double(Wide bits, Conversion conversion) { return read_real(bits, conversion); }
+struct Resizing {
+  Conversion conversion;
+  Sign sign;
+};
+
+double real_to_double(Wide bits, Resizing resizing) { return resizing.sign(read_real(bits, resizing.conversion)); }
+Word real_to_real(Wide bits, Resizing resizing) {
+  return write_real(real_to_double(bits, resizing), resizing.conversion);
+}
 double widen(float value) { return value; }
 float narrow(double value) { return static_cast<float>(value); }
 
@@ -87,9 +98,12 @@ Handler f2f(Decoder& decoder) {
   conversion.from = decode_real(decoder).value_or(Real::kF32);
   conversion.rounding = decode_rounding(decoder);
   decoder.output(conversion.to == Real::kF64 ? 2 : 1);
+  const Sign sign = Sign::decode(decoder);
   real_source(decoder, conversion);
-  if (!conversion.flush && conversion.from == Real::kF32 && conversion.to == Real::kF64) return each_lane<widen>();
-  if (!conversion.flush && conversion.from == Real::kF64 && conversion.to == Real::kF32) {
+  decoder.details(Resizing{conversion, sign});
+  const bool plain = !conversion.flush && sign.negate == 0 && sign.absolute == 0;
+  if (plain && conversion.from == Real::kF32 && conversion.to == Real::kF64) return each_lane<widen>();
+  if (plain && conversion.from == Real::kF64 && conversion.to == Real::kF32) {
     return with_rounding(decoder, conversion.rounding, each_lane<narrow>());
   }
   return conversion.to == Real::kF64 ? each_active_lane<real_to_double> : each_active_lane<real_to_real>;

@@ -108,6 +108,19 @@ Rounding decode_rounding(Decoder& decoder);
 // Runs `handler` under the host's rounding mode of that name. The handler's own details may take up 8 bytes.
 Handler with_rounding(Decoder& decoder, Rounding rounding, Handler handler);
 
+// The minus sign and bars of an operand that leaves a NaN's sign alone: a double, or what becomes one.
+struct Sign {
+  static Sign decode(Decoder& decoder) { return {decoder.take_negation(), decoder.take_magnitude()}; }
+
+  double operator()(double value) const {
+    const std::uint64_t bits = std::bit_cast<std::uint64_t>(value) & ~(std::uint64_t{absolute} << 63);
+    return std::isnan(value) ? value : std::bit_cast<double>(bits ^ std::uint64_t{negate} << 63);
+  }
+
+  std::uint8_t negate = 0;
+  std::uint8_t absolute = 0;
+};
+
 // The floating-point minimum or maximum, in which -0 is less than +0.
 struct Extremum {
   static Extremum decode(Decoder& decoder) {
@@ -120,14 +133,15 @@ struct Extremum {
     const Word y = as_word(b);
     const Word x_nan = -static_cast<Word>(std::isnan(a));
     const Word y_nan = -static_cast<Word>(std::isnan(b));
-    const Word first = (-static_cast<Word>((rank(x) < rank(y)) == least) | y_nan) & ~x_nan;
+    const Word first =
+        (-static_cast<Word>((rank(x & ~sign_product) < rank(y & ~sign_product)) == least) | y_nan) & ~x_nan;
     const Word chosen = (((x & first) | (y & ~first)) & ~sign_product) | ((x ^ y) & sign_product);
     return as_float(((x_nan & y_nan) | ((x_nan | y_nan) & nan_wins)) != 0 ? kCanonicalNan : chosen);
   }
 
   bool flush = false;     // .FTZ
   Word nan_wins = 0;      // all ones with .NAN
-  Word sign_product = 0;  // the sign bit with .XORSIGN
+  Word sign_product = 0;  // the sign bit with .XORSIGN, which compares magnitudes
 };
 
 // The relations that a comparison accepts, a bit each, and how its outcome meets a further predicate.

@@ -18,6 +18,10 @@ struct Manner {
   bool plain() const { return scale == 1 && !flush && !saturate; }
   float in(float value) const { return flushed_if(flush, value); }
   float factor(float value, float other) const { return zero_wins && (value == 0 || other == 0) ? 0.0F : value; }
+  // What is too small before it is rounded is flushed, even if it would round up to a normal number.
+  float out(float value, double unrounded) const {
+    return out(flush && std::abs(unrounded) < 0x1p-126 ? std::copysign(0.0F, value) : value);
+  }
   float out(float value) const { return saturate ? saturated(in(value)) : canonical(in(value)); }
 };
 
@@ -28,10 +32,12 @@ float fused(float a, float b, float c) { return canonical(std::fma(a, b, c)); }
 float add_with(float a, float b, Manner m) { return m.out(m.in(a) + m.in(b)); }
 float multiply_with(float a, float b, Manner m) {
   const double product = double{m.factor(m.in(a), m.in(b))} * m.factor(m.in(b), m.in(a));
-  return m.out(static_cast<float>(product * m.scale));
+  return m.out(static_cast<float>(product * m.scale), product * m.scale);
 }
 float fused_with(float a, float b, float c, Manner m) {
-  return m.out(std::fma(m.factor(m.in(a), m.in(b)), m.factor(m.in(b), m.in(a)), m.in(c)));
+  const float x = m.factor(m.in(a), m.in(b));
+  const float y = m.factor(m.in(b), m.in(a));
+  return m.out(std::fma(x, y, m.in(c)), double{x} * y + m.in(c));
 }
 
 template <auto kPlain, auto kGeneral, int kInputs>
@@ -54,9 +60,13 @@ float min_max(float a, float b, bool least, Extremum extremum) {
 }
 
 Handler fmnmx(Decoder& decoder) {
-  decoder.details(Extremum::decode(decoder));
+  const Extremum extremum = Extremum::decode(decoder);
+  decoder.details(extremum);
   decoder.output();
-  decoder.inputs(2, Number::kFloat);
+  for (int i = 0; i < 2; ++i) {
+    if (extremum.sign_product != 0) decoder.take_magnitude();
+    decoder.input(Number::kFloat);
+  }
   decoder.condition();
   return each_lane<min_max>();
 }

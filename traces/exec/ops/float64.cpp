@@ -8,13 +8,21 @@
 namespace smsim::exec {
 namespace {
 
-double add(double a, double b) { return with_nan_of(a + b, b, a); }
-double multiply(double a, double b) { return with_nan_of(a * b, b, a); }
+using Signs = std::array<Sign, 3>;
+
+double add(double a, double b, Signs signs) { return with_nan_of(signs[0](a) + signs[1](b), b, a); }
+double multiply(double a, double b, Signs signs) { return with_nan_of(signs[0](a) * signs[1](b), b, a); }
+double fused(double a, double b, double c, Signs signs) { return fused_double(signs[0](a), signs[1](b), signs[2](c)); }
 
 template <auto kFunction, int kInputs>
 Handler arithmetic(Decoder& decoder) {
+  Signs signs;
   decoder.output(2);
-  for (int i = 0; i < kInputs; ++i) decoder.wide_input(Number::kFloat);
+  for (int i = 0; i < kInputs; ++i) {
+    signs[i] = Sign::decode(decoder);
+    decoder.wide_input(Number::kFloat);
+  }
+  decoder.details(signs);
   return with_rounding(decoder, decode_rounding(decoder), each_lane<kFunction>());
 }
 
@@ -60,7 +68,7 @@ Handler dsetp(Decoder& decoder) {
 
 constexpr std::array kOpcodes{
     Opcode{"DADD", arithmetic<add, 2>},
-    Opcode{"DFMA", arithmetic<fused_double, 3>},
+    Opcode{"DFMA", arithmetic<fused, 3>},
     Opcode{"DMUL", arithmetic<multiply, 2>},
     Opcode{"DSETP", dsetp},
 };

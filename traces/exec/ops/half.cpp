@@ -12,6 +12,8 @@ using Floats = PerLane<float>;
 // By operand, then by half of the result: where its 16 bits come from.
 using Swizzles = std::array<std::array<std::uint8_t, 2>, 3>;
 
+constexpr std::uint8_t kNegated = 0x80;
+
 struct Manner {
   Swizzles swizzles{{{0, 16}, {0, 16}, {0, 16}}};
   bool flush = false;      // .FTZ
@@ -31,8 +33,8 @@ struct Choosing {
 bool is_bfloat(Decoder& decoder) { return decoder.choice({"F16_V2", "BF16_V2"}).value_or(0) == 1; }
 
 void swizzled_input(Decoder& decoder, bool bfloat, std::array<std::uint8_t, 2>& shifts) {
-  constexpr std::array<std::array<std::uint8_t, 2>, 4> kShifts{{{0, 16}, {0, 0}, {16, 16}, {16, 0}}};
-  shifts = kShifts[decoder.suffix({"H1_H0", "H0_H0", "H1_H1", "H0_H1"}).value_or(0)];
+  constexpr std::array<std::array<std::uint8_t, 2>, 4> kShifts{{{0, 16}, {0, 0}, {16, 16}, {16 | kNegated, 0}}};
+  shifts = kShifts[decoder.suffix({"H1_H0", "H0_H0", "H1_H1", "H0_NH1"}).value_or(0)];
   decoder.input(bfloat ? Number::kBfloats : Number::kHalves);
 }
 
@@ -44,8 +46,10 @@ Word flushed_bits(Word bits, bool flush) {
 template <class Format>
 Floats operand(const Warp& warp, const Op& op, const Swizzles& swizzles, bool flush, int index, int half) {
   const Words& row = warp[op.in[index]];
-  const int shift = swizzles[index][half];
-  return per_lane([&](int lane) { return Format::to(flushed_bits<Format>(row[lane] >> shift & 0xffff, flush)); });
+  const int shift = swizzles[index][half] & 16;
+  const Word flip = (swizzles[index][half] & kNegated) << 8;
+  return per_lane(
+      [&](int lane) { return Format::to(flushed_bits<Format>((row[lane] >> shift & 0xffff) ^ flip, flush)); });
 }
 
 // Writes the pair whose halves are `half(0)` and `half(1)`.
@@ -75,7 +79,10 @@ void fused(Warp& warp, const Op& op, LaneMask lanes) {
     Floats exact = per_lane([&](int lane) { return Format::fused(a[lane], b[lane], c[lane]); });
     if (m.saturate) exact = per_lane([&](int lane) { return saturated(exact[lane]); });
     if (m.relu) exact = per_lane([&](int lane) { return exact[lane] <= 0 ? 0.0F : exact[lane]; });
-    return per_lane([&](int lane) { return flushed_bits<Format>(Format::from(exact[lane]), m.flush); });
+    if (m.flush)
+      exact = per_lane(
+          [&](int lane) { return std::abs(exact[lane]) < Format::kLeastNormal ? 0 * exact[lane] : exact[lane]; });
+    return per_lane([&](int lane) { return Format::from(exact[lane]); });
   });
 }
 
@@ -149,7 +156,10 @@ Handler extreme(Decoder& decoder) {
   const bool bfloat = is_bfloat(decoder);
   Choosing choosing{.extremum = Extremum::decode(decoder)};
   decoder.output();
-  for (int i = 0; i < kInputs; ++i) swizzled_input(decoder, bfloat, choosing.swizzles[i]);
+  for (int i = 0; i < kInputs; ++i) {
+    if (choosing.extremum.sign_product != 0) decoder.take_magnitude();
+    swizzled_input(decoder, bfloat, choosing.swizzles[i]);
+  }
   decoder.condition();
   decoder.details(choosing);
   return bfloat ? vectorized<min_max<Bfloat, kInputs>>() : vectorized<min_max<Half, kInputs>>();

@@ -33,33 +33,49 @@ T read(const std::byte* bytes) {
   return value;
 }
 
-template <class T>
-void write_loaded(Warp& warp, Row out, LaneMask lanes, const PerLane<std::byte*>& bytes) {
+// `where(lane)` is a lane's bytes.
+template <class T, class Where>
+void write_loaded(Warp& warp, Row out, LaneMask lanes, Where where) {
   if constexpr (std::is_integral_v<T>) {
-    warp.write(out, lanes, per_lane([&](int lane) { return static_cast<Word>(read<T>(bytes[lane])); }));
+    warp.write(out, lanes, per_lane([&](int lane) { return static_cast<Word>(read<T>(where(lane))); }));
   } else {
-    PerLane<T> values;
-    for (int lane = 0; lane < kLanes; ++lane) std::memcpy(&values[lane], bytes[lane], sizeof(T));
-    std::array<Words, std::tuple_size_v<T>> rows;
+    constexpr int kWords = std::tuple_size_v<T>;
+    std::array<Words, kWords> rows;
+#pragma GCC unroll 4
     for (int lane = 0; lane < kLanes; ++lane) {
-      for (std::size_t i = 0; i < rows.size(); ++i) rows[i][lane] = values[lane][i];
+      for (int i = 0; i < kWords; ++i) rows[i][lane] = read<Word>(where(lane) + sizeof(Word) * i);
     }
-    for (std::size_t i = 0; i < rows.size(); ++i) warp.write(out + i, lanes, rows[i]);
+    for (int i = 0; i < kWords; ++i) warp.write(out + i, lanes, rows[i]);
   }
 }
 
 template <class T>
-void load(Warp& warp, const Op& op, LaneMask lanes) {
+[[gnu::noinline]] void load_from_anywhere(Warp& warp, const Op& op, LaneMask lanes) {
   const auto transfer = op.details<Transfer>();
   const LaneMask reading = lanes & warp.test(op.conditions[0]);
   if (reading != 0) {
     Located located;
     locate(warp, transfer.window, transfer.address, sizeof(T), reading, Intent::kRead, located);
     if (op.polled) note_waits(warp, located);
-    write_loaded<T>(warp, op.out, reading, located.bytes);
+    write_loaded<T>(warp, op.out, reading, [&](int lane) { return located.bytes[lane]; });
   }
-  if (reading == lanes) return;
   for (std::size_t i = 0; i * sizeof(Word) < sizeof(T); ++i) warp.write(op.out + i, lanes & ~reading, Words{});
+}
+
+template <class T>
+void load(Warp& warp, const Op& op, LaneMask lanes) {
+  const auto transfer = op.details<Transfer>();
+  Nearby nearby;
+  if (op.polled || (lanes & ~warp.test(op.conditions[0])) != 0 ||
+      !locate_nearby(warp, transfer.window, transfer.address, sizeof(T), lanes, Intent::kRead, nearby)) {
+    return load_from_anywhere<T>(warp, op, lanes);
+  }
+  const std::byte* const first = nearby.first;
+  if (nearby.stride == 0) return write_loaded<T>(warp, op.out, lanes, [&](int) { return first; });
+  if (nearby.stride == sizeof(T) && lanes == kAllLanes) {
+    return write_loaded<T>(warp, op.out, lanes, [&](std::size_t lane) { return first + sizeof(T) * lane; });
+  }
+  write_loaded<T>(warp, op.out, lanes, [&](int lane) { return first + nearby.offsets[lane]; });
 }
 
 template <Window kWindow>
@@ -78,24 +94,52 @@ Handler ld(Decoder& decoder) {
 }
 
 template <class T>
-void store(Warp& warp, const Op& op, LaneMask lanes) {
-  const auto transfer = op.details<Transfer>();
-  Located located;
-  locate(warp, transfer.window, transfer.address, sizeof(T), lanes, Intent::kWrite, located);
+PerLane<T> stored_values(const Warp& warp, Row first) {
   PerLane<T> values;
   for (int lane = 0; lane < kLanes; ++lane) {
     if constexpr (std::is_integral_v<T>) {
-      values[lane] = static_cast<T>(warp[op.in[0]][lane]);
+      values[lane] = static_cast<T>(warp[first][lane]);
     } else {
-      for (std::size_t i = 0; i < std::tuple_size_v<T>; ++i) values[lane][i] = warp[op.in[0] + i][lane];
+      for (std::size_t i = 0; i < std::tuple_size_v<T>; ++i) values[lane][i] = warp[first + i][lane];
     }
   }
-  // Of lanes that write the same place, the lowest wins.
-  for (int lane = kLanes - 1; lane >= 0; --lane) {
-    if (has_lane(lanes, lane)) std::memcpy(located.bytes[lane], &values[lane], sizeof(T));
+  return values;
+}
+
+// Of lanes that write the same place, the lowest wins.
+template <class T, class Where>
+void scatter(const PerLane<T>& values, LaneMask lanes, Where where) {
+  if (lanes == kAllLanes) {
+#pragma GCC unroll 8
+    for (int lane = kLanes - 1; lane >= 0; --lane) std::memcpy(where(lane), &values[lane], sizeof(T));
+    return;
   }
-  if (transfer.window != Window::kLocal) warp.changed_something();
-  if (transfer.strong) note_signals(warp, located, lanes);
+  while (lanes != 0) {
+    const int lane = kLanes - 1 - std::countl_zero(lanes);
+    std::memcpy(where(lane), &values[lane], sizeof(T));
+    lanes ^= LaneMask{1} << lane;
+  }
+}
+
+template <class T>
+void store(Warp& warp, const Op& op, LaneMask lanes) {
+  const auto transfer = op.details<Transfer>();
+  const PerLane<T> values = stored_values<T>(warp, op.in[0]);
+  const bool signals = transfer.strong && warp.device->awaited != decltype(Device::awaited){};
+  warp.changed_something();
+  if (Nearby nearby;
+      !signals && locate_nearby(warp, transfer.window, transfer.address, sizeof(T), lanes, Intent::kWrite, nearby)) {
+    if (nearby.stride == sizeof(T) && lanes == kAllLanes) {
+      std::memcpy(nearby.first, &values, sizeof values);
+    } else {
+      scatter(values, lanes, [&, first = nearby.first](int lane) { return first + nearby.offsets[lane]; });
+    }
+    return;
+  }
+  Located located;
+  locate(warp, transfer.window, transfer.address, sizeof(T), lanes, Intent::kWrite, located);
+  scatter(values, lanes, [&](int lane) { return located.bytes[lane]; });
+  if (signals) note_signals(warp, located, lanes);
 }
 
 template <Window kWindow>
@@ -126,16 +170,23 @@ template <class T>
 void load_constant(Warp& warp, const Op& op, LaneMask lanes) {
   const auto constant = op.details<ConstantAddress>();
   const Words& index = warp[constant.index];
-  std::byte* const banks = warp.device->constants.bytes().data();
-  const Addresses addresses = per_lane(
-      [&](int lane) { return std::uint64_t{constant.bank | (index[lane] + constant.offset) % kConstantBankBytes}; });
-  if (const LaneMask misaligned = lanes & lanes_where([&](int lane) { return addresses[lane] % sizeof(T) != 0; })) {
+  const auto address = [&](int lane) {
+    return static_cast<std::int32_t>(constant.bank | (index[lane] + constant.offset) % kConstantBankBytes);
+  };
+  const LaneMask reading = lanes & warp.paths.active;
+  if (const LaneMask misaligned = reading & lanes_where([&](int lane) { return address(lane) % sizeof(T) != 0; })) {
     const int lane = std::countr_zero(misaligned);
     throw Fault(fmt::format("lane {}: misaligned access of {} bytes at constant address {:#x}", lane, sizeof(T),
-                            addresses[lane] % kConstantBankBytes));
+                            address(lane) % kConstantBankBytes));
   }
-  warp.stream.access(Space::kConstant, sizeof(T), lanes & warp.paths.active, addresses);
-  write_loaded<T>(warp, op.out, lanes, per_lane([&](int lane) { return banks + (addresses[lane] & -sizeof(T)); }));
+  const std::int32_t base = address(std::countr_zero(reading));
+  const auto offsets =
+      per_lane([&](int lane) { return (address(lane) - base) & -std::int32_t{has_lane(reading, lane)}; });
+  const std::byte* const first = warp.device->constants.bytes().data() + base;
+  if (warp.stream.access(Space::kConstant, sizeof(T), reading, base, offsets) == 0) {
+    return write_loaded<T>(warp, op.out, lanes, [&](int) { return first; });
+  }
+  write_loaded<T>(warp, op.out, lanes, [&](int lane) { return first + offsets[lane]; });
 }
 
 struct Known {

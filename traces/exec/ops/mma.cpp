@@ -162,7 +162,8 @@ void multiply_floats(Warp& warp, const Op& op, LaneMask lanes) {
   }
   Accumulator<2> d;
   std::ranges::transform(sums, d.begin(), [](double sum) {
-    return kHalfResult ? Half::from(narrowed_to_odd(sum)) : as_word(canonical(as_float(truncated(sum))));
+    const Word bits = kHalfResult ? Half::from(narrowed_to_odd(sum)) : as_word(canonical(as_float(truncated(sum))));
+    return bits == (kHalfResult ? 0x8000 : kSignBit) ? 0 : bits;  // no result is -0
   });
   if constexpr (!kHalfResult) return write_accumulator<2>(warp, op.out, lanes, d);
   for (int tile = 0; tile < 2; ++tile) {

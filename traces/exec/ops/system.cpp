@@ -12,6 +12,8 @@ namespace {
 using Kind = sass::OperandKind;
 using Wide = std::uint64_t;
 
+constexpr int kWarpSlots = 64;
+
 // The lanes' values of a register that differs among them, or else the one value of all.
 struct SpecialRegister {
   std::string_view name;
@@ -47,7 +49,7 @@ Word bits_above(int lane) { return ~bits_up_to(lane); }
 Word bits_from(int lane) { return ~bits_below(lane); }
 
 Words virtual_id(const Warp& warp) {
-  const Word place = warp.block->sm << 20 | (warp.block->first_warp_slot + warp.number) % 128 << 8;
+  const Word place = warp.block->sm << 20 | (warp.block->first_warp_slot + warp.number) % kWarpSlots << 8;
   return per_lane([&](int lane) { return place | lane; });
 }
 
@@ -75,6 +77,8 @@ constexpr std::array kSpecialRegisters{
     SpecialRegister{"SR_CgaCtaId", [](Warp& warp) -> Wide { return warp.block->rank; }},
     SpecialRegister{"SR_CgaSize", [](Warp& warp) -> Wide { return warp.block->cluster->blocks.size(); }},
     SpecialRegister{"SR_VIRTUALSMID", [](Warp& warp) -> Wide { return warp.block->sm; }},
+    SpecialRegister{"SR_VIRTCFG",
+                    [](Warp& warp) -> Wide { return warp.device->options.sm_count << 20 | kWarpSlots << 8 | kLanes; }},
     SpecialRegister{"SR_SMEMSZ", [](Warp& warp) -> Wide { return warp.block->shared.size(); }},
     SpecialRegister{"SR_SWINLO", fixed<low_word(kSharedWindow)>},
     SpecialRegister{"SR_SWINHI", fixed<high_word(kSharedWindow)>},

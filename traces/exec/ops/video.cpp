@@ -70,13 +70,25 @@ struct MinMax3 {
   }
 };
 
+// The predicates say, for the low half and the high, whether the first operand is the answer.
+template <class T>
+void min_max_and_tell(Warp& warp, const Op& op, LaneMask lanes) {
+  const Words result = per_lane(on_operands<MinMax<T>::compute>(warp, op));
+  const Words& first = warp[op.in[0]];
+  warp.decide(op.verdicts[1], lanes, lanes_where([&](int lane) { return (result[lane] ^ first[lane]) >> 16 == 0; }));
+  warp.decide(op.verdicts[0], lanes, lanes_where([&](int lane) { return (result[lane] ^ first[lane]) << 16 == 0; }));
+  warp.write(op.out, lanes, result);
+}
+
 template <template <class> class Form, int kInputs>
 Handler min_max(Decoder& decoder) {
   const int type = decoder.choice({"S32", "U32", "S16x2", "U16x2"}).value_or(0);
   decoder.details(Extreme{decoder.flag("RELU")});
   decoder.output();
+  const bool tells = kInputs == 2 && type >= 2 && decoder.optional_verdict() && decoder.optional_verdict();
   decoder.inputs(kInputs);
   decoder.condition();
+  if (tells) return type == 2 ? min_max_and_tell<std::int16_t> : min_max_and_tell<std::uint16_t>;
   return std::array{each_lane<Form<std::int32_t>::compute>(), each_lane<Form<Word>::compute>(),
                     each_lane<Form<std::int16_t>::compute>(), each_lane<Form<std::uint16_t>::compute>()}[type];
 }
@@ -178,7 +190,9 @@ Word narrow_and_pack(std::int32_t a, std::int32_t b, Word rest, Clamp clamp) {
 Handler i2ip(Decoder& decoder) {
   decoder.details(decode_clamp(decoder));
   decoder.output();
-  decoder.inputs(3);
+  decoder.inputs(2);
+  decoder.suffix({"24", "28"});  // the bits that are kept of it, which the type implies
+  decoder.input();
   return each_lane<narrow_and_pack>();
 }
 
