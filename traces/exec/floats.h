@@ -73,7 +73,7 @@ inline float narrowed_to_odd(double value) {
 struct Half {
   static constexpr Word kOne = 0x3c00;
   static constexpr Word kExponent = 0x7c00;
-  static constexpr float kLeastNormal = 0x1p-14F;
+  static constexpr Word kLeastNormal = 0x400;
 
   static float to(Word bits) {
     const Word magnitude = (bits & 0x7fff) << 13;
@@ -94,7 +94,7 @@ struct Half {
 struct Bfloat {
   static constexpr Word kOne = 0x3f80;
   static constexpr Word kExponent = 0x7f80;
-  static constexpr float kLeastNormal = 0x1p-126F;
+  static constexpr Word kLeastNormal = 0x80;
 
   static float to(Word bits) { return as_float(bits << 16); }
   static Word from(float value) {

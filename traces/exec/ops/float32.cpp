@@ -18,9 +18,9 @@ struct Manner {
   bool plain() const { return scale == 1 && !flush && !saturate; }
   float in(float value) const { return flushed_if(flush, value); }
   float factor(float value, float other) const { return zero_wins && (value == 0 || other == 0) ? 0.0F : value; }
-  // What is too small before it is rounded is flushed, even if it would round up to a normal number.
+  // A result is flushed if it is too small when rounded to full precision, though as a subnormal it might round up.
   float out(float value, double unrounded) const {
-    return out(flush && std::abs(unrounded) < 0x1p-126 ? std::copysign(0.0F, value) : value);
+    return out(flush && std::abs(static_cast<float>(2 * unrounded)) < 0x1p-125F ? std::copysign(0.0F, value) : value);
   }
   float out(float value) const { return saturate ? saturated(in(value)) : canonical(in(value)); }
 };

@@ -80,8 +80,9 @@ void fused(Warp& warp, const Op& op, LaneMask lanes) {
     if (m.saturate) exact = per_lane([&](int lane) { return saturated(exact[lane]); });
     if (m.relu) exact = per_lane([&](int lane) { return exact[lane] <= 0 ? 0.0F : exact[lane]; });
     if (m.flush)
-      exact = per_lane(
-          [&](int lane) { return std::abs(exact[lane]) < Format::kLeastNormal ? 0 * exact[lane] : exact[lane]; });
+      exact = per_lane([&](int lane) {
+        return (Format::from(2 * exact[lane]) & 0x7fff) < 2 * Format::kLeastNormal ? 0 * exact[lane] : exact[lane];
+      });
     return per_lane([&](int lane) { return Format::from(exact[lane]); });
   });
 }
