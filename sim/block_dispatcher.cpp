@@ -45,11 +45,11 @@ void BlockDispatcher::refill() {
   std::ranges::stable_sort(vacancies_, {}, [](const auto& entry) { return entry.first.time; });
   for (const auto& [vacancy, sm] : vacancies_) {
     room_[sm].warps += vacancy.warps;
-    room_[sm].blocks += vacancy.blocks;
-    finished_ += vacancy.blocks;
+    ++room_[sm].blocks;
+    ++finished_;
     last_end_ = vacancy.time;
-    const double turn = std::max(free_at_, static_cast<double>(vacancy.time));
-    if (try_send(sm, static_cast<Cycle>(turn) + config_->turnaround)) free_at_ = turn + config_->interval;
+    free_at_ = std::max(free_at_, static_cast<double>(vacancy.time));
+    while (try_send(sm, static_cast<Cycle>(free_at_) + config_->turnaround)) free_at_ += config_->interval;
   }
   vacancies_.clear();
 }

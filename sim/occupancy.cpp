@@ -44,9 +44,12 @@ Occupancy occupancy_of(const Kernel& kernel, const SmConfig& sm) {
     throw InputError(fmt::format("kernel {}: a block needs {} {}, and an SM of this GPU can give it {}",
                                  kernel.program.name, least.needed, least.unit, least.available));
   }
+  const int roomy = shared == sm.shared_reserved ? 2 * sm.headroom * limits[0].blocks() : sm.headroom * least.blocks();
+  const std::int64_t wanted = std::max(shared * least.blocks(), std::min(shared * std::min(roomy, sm.blocks),
+                                                                         std::int64_t{1024} * sm.headroom_limit_kib));
   std::int64_t carve_out = limits[3].available;
   for (const std::int64_t kib : sm.carve_outs_kib) {
-    if (kib * 1024 >= shared * least.blocks()) carve_out = std::min(carve_out, kib * 1024);
+    if (kib * 1024 >= wanted) carve_out = std::min(carve_out, kib * 1024);
   }
   const int places =
       std::min({sm.blocks, limits[4].blocks(), shared == 0 ? sm.blocks : static_cast<int>(carve_out / shared)});

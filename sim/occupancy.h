@@ -13,7 +13,7 @@ struct Occupancy {
   std::string limit;
   int block_places = 0;  // blocks, if warps that have exited took no room
   int warps_per_sub_core = 0;
-  int carve_out_bytes = 0;  // the smallest share of L1's array that holds `blocks`
+  int carve_out_bytes = 0;  // shared memory's share of L1's array
 };
 
 // Throws InputError if not even one block fits.

@@ -35,22 +35,23 @@ void SubCore::issue(int slot, Cycle now) {
 
   warp.stall_count = op.control.stall;
   warp.stall_end = now + op.stall;
-  warp.stall_reason = Stall::kMisc;
   warp.slip = slip_;
-  const Cycle unfrozen = now - slip_;
   // The last instruction's wait for the banks comes between this one's issue and its own reads.
-  Cycle at_banks = now;
-  if (freeze_at_ != kNever) {
-    at_banks += freeze_cycles_;
-    apply_freeze();
-  }
+  const Cycle at_banks = freeze_at_ == kNever ? now : now + freeze_cycles_;
   if (op.port < Port::kXu) {
-    if (op.port != Port::kNone) pipes_.accept(op.port, op.interval, unfrozen);
-    if (op.read_count != 0 && step.enabled != 0) {
-      freeze_cycles_ = registers_.read(op, slot, at_banks);
-      if (freeze_cycles_ != 0) freeze_at_ = at_banks + 2;
+    if (op.port != Port::kNone) pipes_.accept(op.port, op.interval, now - slip_);
+    int wait = 0;
+    if (step.enabled != 0) {
+      if (op.read_count != 0) wait = registers_.read(op, slot, at_banks);
+      if (op.short_result) wait += result_bus_.wait(at_banks + wait);
+      if (op.special) wait += start_special(warp, at_banks + wait);
     }
-    if (op.special) start_special(warp, now);
+    if (freeze_at_ != kNever) {
+      next_freeze_cycles_ = wait;
+    } else if (wait != 0) {
+      freeze_at_ = now + 2;
+      freeze_cycles_ = wait;
+    }
   } else if (step.enabled != 0) {
     registers_.read_late(op, at_banks);
   }
@@ -79,15 +80,18 @@ bool SubCore::constant_is_cached(Warp& warp, Cycle now) {
   return false;
 }
 
-void SubCore::start_special(Warp& warp, Cycle now) {
+// Returns the cycles for which the instruction freezes the pipeline.
+int SubCore::start_special(Warp& warp, Cycle now) {
   const MicroOp& op = *warp.op;
   const PipesConfig& pipes = config_->pipes;
-  if (op.two_passes) {
-    warp.stall_end += pipes.second_pass + (op.fed && now <= warp.bypass_until ? pipes.bypass_penalty : 0);
-    warp.stall_reason = Stall::kDispatch;
-  }
-  if (op.feeds_two_passes) warp.bypass_until = now + pipes.bypass_distance;
+  if (op.result_cycles != 0) result_bus_.book(op.result_distance, op.result_cycles, now);
   if (op.port == Port::kFp64 && op.tally == Tally::kTensor) fp16_mma_cycles_ += op.interval;
+  const auto early = static_cast<int>(op.fed ? std::max<Cycle>(warp.bypass_until - now, 0) : 0);
+  const int frozen = op.two_passes ? pipes.second_pass + early : 0;
+  if (op.feeds_two_passes) warp.bypass_until = now + frozen + pipes.wide_source_latency;
+  // Its own warp is held by the dispatcher, not by its stall count.
+  if (op.stall > 2) warp.dispatch_held = static_cast<std::uint8_t>(frozen);
+  return frozen;
 }
 
 Ticket SubCore::ticket_for(int slot, const MicroOp& op) const {
@@ -208,7 +212,7 @@ inline void SubCore::advance(Warp& warp, int slot, Cycle now) {
     return update_wake_time(warp);
   }
   if (step.jumped || op.action == Action::kConverge) {
-    redirect(warp, op, step.active == lanes, now);
+    redirect(warp, op, lanes, now);
   } else if (step.index % kInstructionsPerLine == 0) {
     const int buffer = config_->fetch.buffer;
     fetch(warp, std::max(now + 1 - buffer, warp.fetched_at + buffer), now);
@@ -216,10 +220,16 @@ inline void SubCore::advance(Warp& warp, int slot, Cycle now) {
   prepare(warp, now);
 }
 
-void SubCore::redirect(Warp& warp, const MicroOp& from, bool same_lanes, Cycle now) {
+void SubCore::redirect(Warp& warp, const MicroOp& from, LaneMask lanes, Cycle now) {
   const ControlConfig& control = config_->control;
-  int latency = from.action == Action::kConverge ? from.latency : control.converge_latency;
-  if (from.action == Action::kBranch) latency = same_lanes ? control.taken_latency : control.diverge_latency;
+  const LaneMask next = warp.stream.step().active;
+  int latency = from.action == Action::kConverge ? from.latency : control.taken_latency;
+  if ((next & lanes) == 0) {
+    latency = std::max(latency, control.switch_latency);
+  } else if (next != lanes && from.action == Action::kBranch &&
+             warp.op + 1 == &kernel_->program.ops[warp.stream.step().index]) {
+    latency = control.diverge_latency;
+  }
   if (warp.gate == Gate::kNone && warp.hold_until <= now)
     hold(warp, Stall::kBranchResolving, now + latency - control.fetch_latency);
   fetch(warp, now + latency, now);

@@ -21,19 +21,25 @@ bool names(const sass::Instruction& instruction, std::initializer_list<std::stri
 }
 
 void lower_reads(MicroOp& op, const sass::RegisterUse& use, const RegisterFileConfig& config) {
+  std::array<int, ReuseCache::kMostBanks> reads_of_bank{};
+  int deepest = 0;
   for (const sass::RegisterSpan& source : use.sources) {
     op.lsu.operands += source.count;
-    op.lsu.has_data |= !source.address;
+    op.lsu.has_data = op.lsu.has_data || !source.address;
+    if (source.address) op.address_reads = op.read_count + source.count;
     for (int offset = 0; offset < source.count && op.read_count < MicroOp::kMostReads; ++offset) {
       RegisterRead& read = op.reads[op.read_count];
       read.reg = static_cast<std::uint8_t>(source.first + offset);
-      read.bank = read.reg % config.banks;
-      read.position = source.position;
+      read.latch = source.position * ReuseCache::kMostBanks + read.reg % config.banks;
       read.keep = source.reuse && config.reuse;
-      read.repeated = std::any_of(op.reads.data(), &read, [&](RegisterRead other) { return other.reg == read.reg; });
+      read.first = std::ranges::find(op.reads, read.reg, &RegisterRead::reg) - op.reads.begin();
+      deepest = std::max(deepest, ++reads_of_bank[read.reg % config.banks]);
       ++op.read_count;
     }
   }
+  // A matrix instruction goes on reading while it computes.
+  const int least = (deepest + config.read_ports - 1) / config.read_ports + static_cast<int>(op.port == Port::kTensor);
+  op.read_window = static_cast<std::uint8_t>(std::max(config.read_window, least));
 }
 
 void lower_special_register(MicroOp& op, const sass::Instruction& instruction, const SmConfig& config) {
@@ -66,6 +72,17 @@ void lower_control_bits(MicroOp& op, const sass::Control& control, const Control
   if (control.yield) op.stall = control.stall == 0 ? config.drain_stall : std::max<int>(control.stall, 2);
 }
 
+void lower_result(MicroOp& op, const sass::Instruction& instruction, const sass::RegisterUse& use,
+                  const SmConfig& config) {
+  if (use.results.empty()) return;
+  op.short_result = op.port >= Port::kAlu && op.port <= Port::kFp16;
+  if (op.port != Port::kFp64 && op.port != Port::kTensor) return;
+  const int matrix_distance = op.interval + (instruction.opcode == "HMMA" ? config.mma.float_result_distance : 0);
+  const int distance = op.port == Port::kFp64 ? config.pipes.fp64_result_distance : matrix_distance;
+  op.result_distance = static_cast<std::uint8_t>(std::min(distance, ResultBus::kFarthest));
+  op.result_cycles = static_cast<std::uint8_t>((use.results[0].count + 1) / 2);  // a register to each bank
+}
+
 MicroOp lower_one(const sass::Instruction& instruction, const sass::RegisterUse& use, MicroOp op,
                   const SmConfig& config) {
   lower_control_bits(op, instruction.control, config.control);
@@ -85,10 +102,10 @@ MicroOp lower_one(const sass::Instruction& instruction, const sass::RegisterUse&
   }
   const bool counted = op.control.write_counter != sass::kNoCounter || op.control.read_counter != sass::kNoCounter;
   if (counted && op.action == Action::kNone) op.action = Action::kDelayedResult;
-  op.special = op.two_passes || (op.port == Port::kFp64 && op.tally == Tally::kTensor);
+  lower_result(op, instruction, use, config);
+  op.special = op.two_passes || op.port == Port::kFp64 || op.port == Port::kTensor;
   op.long_latency = op.port == Port::kLsuGlobal;
-  op.waits_for_barrier =
-      op.port >= Port::kAdu || op.port == Port::kCbu || op.action == Action::kBranch || op.reads_clock;
+  op.waits_for_barrier = op.port >= Port::kCbu || op.action == Action::kBranch;
   return op;
 }
 
@@ -97,9 +114,11 @@ void mark_feeders(std::vector<MicroOp>& ops, const std::vector<sass::RegisterUse
   for (std::size_t consumer = 0; consumer < ops.size(); ++consumer) {
     if (!ops[consumer].two_passes) continue;
     int cycles = 0;
-    for (std::size_t producer = consumer; producer-- > 0 && (cycles += ops[producer].stall) <= distance;) {
+    for (std::size_t producer = consumer; producer-- > 0 && (cycles += ops[producer].stall) < distance;) {
       for (const sass::RegisterSpan& result : uses[producer].results) {
-        const auto read = [&](const sass::RegisterSpan& source) { return source.overlaps(result); };
+        const auto read = [&](const sass::RegisterSpan& source) {
+          return source.position < 2 && source.overlaps(result);
+        };
         if (ops[producer].port < Port::kXu && std::ranges::any_of(uses[consumer].sources, read)) {
           ops[producer].special = ops[producer].feeds_two_passes = true;
           ops[consumer].fed = true;
@@ -132,7 +151,7 @@ MicroProgram lower(const sass::Program& program, const SmConfig& config) {
     for (const auto& [opcode, first] : unknown) message += fmt::format("\n  {}, first at {}", opcode, first);
     throw InputError(message);
   }
-  mark_feeders(lowered.ops, uses, config.pipes.bypass_distance);
+  mark_feeders(lowered.ops, uses, config.pipes.wide_source_latency);
   return lowered;
 }
 

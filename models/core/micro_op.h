@@ -66,14 +66,13 @@ inline constexpr std::array kTallyNames{"",    "adu",    "alu", "cbu", "fma",   
 
 struct RegisterRead {
   std::uint8_t reg = 0;
-  std::uint8_t bank : 3 = 0;
-  std::uint8_t position : 2 = 0;
-  bool keep : 1 = false;      // the reuse flag
-  bool repeated : 1 = false;  // an earlier operand names the same register
+  std::uint8_t latch = 0;      // position * ReuseCache::kMostBanks + bank
+  std::uint8_t first : 7 = 0;  // the first of the instruction's reads that names this register
+  bool keep : 1 = false;       // the reuse flag
 };
 
 struct alignas(64) MicroOp {
-  static constexpr int kMostReads = 14;
+  static constexpr int kMostReads = 10;
   static constexpr std::uint32_t kNoConstant = ~0U;
 
   sass::Control control;
@@ -83,14 +82,19 @@ struct alignas(64) MicroOp {
   std::uint8_t stall = 1;     // cycles to the warp's next issue, with the yield flag's share
   std::uint8_t interval = 1;  // cycles for which it holds its pipe
   std::uint8_t read_count = 0;
+  std::uint8_t address_reads = 0;    // the first of them
+  std::uint8_t read_window = 0;      // cycles
+  std::uint8_t result_distance = 0;  // of a long pipe: its booking of the result bus
+  std::uint8_t result_cycles = 0;
   std::uint16_t latency = 0;
   std::uint8_t counter_limit = 0;  // DEPBAR: how many may still hold `waited_counter`
   std::uint8_t waited_counter = sass::kNoCounter;
   std::uint8_t counter_set = 0;  // DEPBAR: further counters that must be zero
-  bool special : 1 = false;      // one of the next two holds, or it is HFMA2.MMA
+  bool special : 1 = false;      // one of the next two holds, or it books the result bus
   bool two_passes : 1 = false;
   bool feeds_two_passes : 1 = false;  // such an instruction soon reads its result
   bool fed : 1 = false;               // it is that instruction
+  bool short_result : 1 = false;      // a short pipe writes a register for it
   bool reads_clock : 1 = false;
   bool waits_for_barrier : 1 = false;
   bool long_latency : 1 = false;  // its counters stall a warp as long_scoreboard

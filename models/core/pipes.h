@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "models/core/micro_op.h"
+#include "models/core/result_bus.h"
 #include "models/support/cycle.h"
 #include "models/support/parameters.h"
 
@@ -36,8 +37,8 @@ struct PipesConfig {
   OpcodeClassConfig uniform_move;
   bool fma_lite = false;
   int second_pass = 0;
-  int bypass_penalty = 0;
-  int bypass_distance = 0;
+  int wide_source_latency = 0;
+  int fp64_result_distance = 0;
   int tensor_switch = 0;
   int clock_interval = 0;
 
@@ -52,13 +53,13 @@ struct PipesConfig {
     parameters.section("uniform", uniform);
     parameters.section("uniform_move", uniform_move);
     parameters.add("fma_lite", &fma_lite, "Whether the FMA pipe has a second half, for FP32 alone.");
-    parameters.add("second_pass", &second_pass, {0, 16}, "cycles", "What a wide multiply adds to its warp's stall.");
-    parameters.add("bypass_penalty", &bypass_penalty, {0, 16}, "cycles",
-                   "What it adds further if a source has not reached the register file.");
-    parameters.add("bypass_distance", &bypass_distance, {0, 32}, "cycles",
-                   "How long after its producer's issue that is so.");
+    parameters.add("second_pass", &second_pass, {0, 16}, "cycles", "How long a wide multiply freezes the sub-core.");
+    parameters.add("wide_source_latency", &wide_source_latency, {0, 32}, "cycles",
+                   "It freezes further until its factors were issued this long ago, as it cannot use the bypass.");
+    parameters.add("fp64_result_distance", &fp64_result_distance, {1, ResultBus::kFarthest}, "cycles",
+                   "A short instruction this long after one of the FP64 pipe would finish with it.");
     parameters.add("tensor_switch", &tensor_switch, {0, 32}, "cycles",
-                   "Idle cycles between matrix work and other work on the datapath that it shares with FP64.");
+                   "Idle cycles from matrix work to other work on the datapath that it shares with FP64.");
     parameters.add("clock_interval", &clock_interval, {1, 32}, "cycles", "How long a clock read holds the ALU.");
   }
 };
@@ -89,7 +90,7 @@ class Pipes {
       at(port) = end;
       busy_[static_cast<int>(port)] += interval;
       if (port == Port::kTensor) at(Port::kFp64) = end + switch_;
-      if (port == Port::kFp64) at(Port::kTensor) = end + switch_;
+      if (port == Port::kFp64) at(Port::kTensor) = end;
       return;
     }
     at(Port::kFma) = std::min(lite_, at(Port::kFmaHeavy));

@@ -1,9 +1,13 @@
 // A sub-core's register banks. There is no operand collector: an instruction's reads must fit in a short window after
 // its issue, and where they do not, the whole fixed-latency pipeline freezes until they do (the bank_* probes).
+//
+// An operand waits for its instruction in the latch of its bank and position, the same that the reuse cache keeps. So
+// a read cannot be made before the last instruction has emptied that latch (the random/* sequences).
 #pragma once
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
 
 #include "models/core/micro_op.h"
@@ -22,8 +26,8 @@ struct RegisterFileConfig {
 
   void declare(Parameters& parameters) {
     parameters.add("banks", &banks, {1, ReuseCache::kMostBanks}, "banks", "Register r lies in bank r modulo this.");
-    parameters.add("read_ports", &read_ports, {1, 8}, "ports", "Warp-wide reads that a bank serves in a cycle.");
-    parameters.add("read_window", &read_window, {1, 16}, "cycles", "The time in which an instruction must read.");
+    parameters.add("read_ports", &read_ports, {1, 4}, "ports", "Warp-wide reads that a bank serves in a cycle.");
+    parameters.add("read_window", &read_window, {1, 8}, "cycles", "The time in which an instruction must read.");
     parameters.add("reuse", &reuse, "Whether the operand reuse cache obeys the compiler's flags.");
   }
 };
@@ -43,53 +47,33 @@ struct RegisterFileCounters {
 
 class RegisterFile {
  public:
-  explicit RegisterFile(const RegisterFileConfig& config)
-      : banks_(config.banks), ports_(config.read_ports), window_(config.read_window) {}
+  explicit RegisterFile(const RegisterFileConfig& config) : ports_(config.read_ports), window_(config.read_window) {}
 
   // Reserves the reads of an instruction that reaches the banks at `now`. Returns the cycles for which it waits.
-  int read(const MicroOp& op, int warp, Cycle now) {
-    std::uint64_t needed = 0;  // a byte for each bank
-    for (int index = 0; index < op.read_count; ++index) {
-      const RegisterRead operand = op.reads[index];
-      const bool hit = reuse_.read(warp, operand);
-      counters_.reuse_hits += static_cast<unsigned>(hit);
-      needed += std::uint64_t{!hit && !operand.repeated} << 8 * operand.bank;
-    }
-    const Cycle deadline = (now + std::max<int>(window_, op.interval)) * ports_;
-    const Cycle late = reserve(needed, now) - deadline;
-    if (late <= 0) return 0;
-    const int wait = static_cast<int>(late + ports_ - 1) / ports_;
-    counters_.conflict_cycles += wait;
-    return wait;
-  }
-
-  // A queued instruction never waits here, but the reads that it takes are lost to the others.
-  void read_late(const MicroOp& op, Cycle now) {
-    std::uint64_t needed = 0;
-    for (int index = 0; index < op.read_count; ++index) needed += std::uint64_t{1} << 8 * op.reads[index].bank;
-    reserve(needed, now);
-  }
+  int read(const MicroOp& op, int warp, Cycle now);
+  // A queued instruction never waits here, but the slots that it takes are lost to the others.
+  void read_late(const MicroOp& op, Cycle now);
 
   const RegisterFileCounters& counters() const { return counters_; }
 
  private:
-  // Returns the end of the last read, counted in port slots.
-  Cycle reserve(std::uint64_t needed, Cycle now) {
-    Cycle end = 0;
-    for (int bank = 0; bank < banks_; ++bank, needed >>= 8) {
-      const auto reads = static_cast<Cycle>(needed & 0xff);
-      free_slot_[bank] = std::max(free_slot_[bank], now * ports_) + reads;
-      end = std::max(end, reads != 0 ? free_slot_[bank] : 0);
-      counters_.reads += reads;
-    }
-    return end;
-  }
+  // A bit for each port and cycle from `from` on.
+  struct Bank {
+    Cycle from = 0;
+    std::uint64_t taken = 0;
+  };
 
-  int banks_;
+  std::uint64_t taken_from(int bank, Cycle now) const {
+    const Cycle shift = (now - banks_[bank].from) * ports_;
+    return shift < 64 ? banks_[bank].taken >> shift : 0;
+  }
+  std::uint64_t first_cycles(Cycle cycles) const { return (std::uint64_t{1} << cycles * ports_) - 1; }
+
   int ports_;
   int window_;
   ReuseCache reuse_;
-  std::array<Cycle, ReuseCache::kMostBanks> free_slot_{};
+  std::array<Bank, ReuseCache::kMostBanks> banks_{};
+  std::array<Cycle, ReuseCache::kSlots> latch_free_at_{};
   RegisterFileCounters counters_;
 };
 

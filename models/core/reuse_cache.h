@@ -12,10 +12,11 @@ namespace smsim {
 class ReuseCache {
  public:
   static constexpr int kMostBanks = 8;
+  static constexpr std::size_t kSlots = std::size_t{3} * kMostBanks;
 
   // Any read of a slot empties it, hit or miss, unless that read is flagged too.
   bool read(int warp, RegisterRead operand) {
-    std::uint16_t& slot = slots_[operand.position * kMostBanks + operand.bank];
+    std::uint16_t& slot = slots_[operand.latch];
     const auto tag = static_cast<std::uint16_t>((warp + 1) << 8 | operand.reg);
     const bool hit = slot == tag;
     slot = operand.keep ? tag : 0;
@@ -23,7 +24,7 @@ class ReuseCache {
   }
 
  private:
-  std::array<std::uint16_t, std::size_t{3} * kMostBanks> slots_{};
+  std::array<std::uint16_t, kSlots> slots_{};
 };
 
 }  // namespace smsim

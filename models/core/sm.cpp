@@ -113,13 +113,9 @@ void Sm::deliver(Cycle now, int stepped) {
 }
 
 void Sm::warp_retired(ResidentBlock& block, Cycle now) {
-  const bool last = --block.warps_left == 0;
-  if (kernel_->config->start.frees_by_warp) {
-    vacancies_.push_back({now, 1, static_cast<int>(last)});
-  } else if (last) {
-    vacancies_.push_back({now, kernel_->trace->kernel().warps_per_block(), 1});
-  }
-  if (!last) return;
+  ++retired_warps_;
+  if (--block.warps_left != 0) return;
+  vacancies_.push_back({now, std::exchange(retired_warps_, 0)});
   unused_blocks_.push_back(&block);
   if (unused_blocks_.size() == blocks_.size()) active_cycles_ += now - active_since_;
 }

@@ -9,11 +9,10 @@
 
 namespace smsim {
 
-// Room that came free on an SM.
+// A block has ended. Only then does the SM report the warps that have left, whichever block they belonged to.
 struct Vacancy {
   Cycle time = 0;
   int warps = 0;
-  int blocks = 0;
 };
 
 class Sm {
@@ -65,6 +64,7 @@ class Sm {
   std::deque<ResidentBlock> blocks_;
   std::vector<ResidentBlock*> unused_blocks_;
   std::vector<Vacancy> vacancies_;
+  int retired_warps_ = 0;
   Cycle active_since_ = 0;
   Cycle active_cycles_ = 0;
 };

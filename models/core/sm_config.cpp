@@ -11,8 +11,10 @@ namespace smsim {
 
 void ControlConfig::declare(Parameters& parameters) {
   parameters.add("taken_latency", &taken_latency, {1, 1000}, "cycles", "From a taken branch to its target's issue.");
-  parameters.add("diverge_latency", &diverge_latency, {1, 1000}, "cycles", "The same where the lanes part.");
-  parameters.add("converge_latency", &converge_latency, {1, 1000}, "cycles", "The same where they meet or take turns.");
+  parameters.add("diverge_latency", &diverge_latency, {1, 1000}, "cycles",
+                 "The same where the lanes part and some fall through.");
+  parameters.add("switch_latency", &switch_latency, {1, 1000}, "cycles", "The same where other lanes take their turn.");
+  parameters.add("converge_latency", &converge_latency, {1, 1000}, "cycles", "The same where they meet.");
   parameters.add("fetch_latency", &fetch_latency, {0, 1000}, "cycles", "The part of each that is spent fetching.");
   parameters.add("cbu_interval", &cbu_interval, {1, 64}, "cycles", "Between a sub-core's convergence instructions.");
   parameters.add("yield_latency", &yield_latency, {1, 1000}, "cycles", "From YIELD to the warp's next issue.");
@@ -27,8 +29,6 @@ void BlockStartConfig::declare(Parameters& parameters) {
   parameters.add("warp_interval", &warp_interval, {0, 1000}, "cycles", "Between the warps of a block.");
   parameters.add("warp_latency", &warp_latency, {1, 10000}, "cycles", "From a warp's arrival to its first issue.");
   parameters.add("exit_latency", &exit_latency, {1, 10000}, "cycles", "From EXIT until the warp has left.");
-  parameters.add("frees_by_warp", &frees_by_warp,
-                 "Whether a warp's slot and registers are free before its block ends.");
 }
 
 void SmConfig::declare(Parameters& parameters) {
@@ -41,6 +41,10 @@ void SmConfig::declare(Parameters& parameters) {
   parameters.add("sm.register_granule", &register_granule, {32, 8192}, "registers", "A warp takes a multiple of this.");
   parameters.add("shared_memory.carve_outs_kib", &carve_outs_kib, {0, 4096}, "KiB",
                  "The shares of L1's array that shared memory can be given.");
+  parameters.add("shared_memory.headroom", &headroom, {1, 32}, "times",
+                 "The driver picks a carve-out for this many times the blocks that fit; twice that if they use none.");
+  parameters.add("shared_memory.headroom_limit_kib", &headroom_limit_kib, {0, 4096}, "KiB",
+                 "It goes no higher for that.");
   parameters.add("shared_memory.reserved", &shared_reserved, {0, 65536}, "bytes",
                  "What the driver adds to each block.");
   parameters.add("shared_memory.granule", &shared_granule, {1, 65536}, "bytes", "A block takes a multiple of this.");

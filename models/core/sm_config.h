@@ -16,6 +16,7 @@ namespace smsim {
 struct ControlConfig {
   int taken_latency = 0;
   int diverge_latency = 0;
+  int switch_latency = 0;
   int converge_latency = 0;
   int fetch_latency = 0;
   int cbu_interval = 0;
@@ -33,7 +34,6 @@ struct BlockStartConfig {
   int warp_interval = 0;
   int warp_latency = 0;
   int exit_latency = 0;
-  bool frees_by_warp = false;
 
   void declare(Parameters& parameters);
 };
@@ -47,6 +47,8 @@ struct SmConfig {
   int registers = 0;
   int register_granule = 0;
   std::vector<int> carve_outs_kib;
+  int headroom = 0;
+  int headroom_limit_kib = 0;
   int shared_reserved = 0;
   int shared_granule = 0;
 

@@ -64,9 +64,10 @@ void SubCore::step(Cycle now) {
   charge(Stall::kLgThrottle, span * passed_.throttled[2]);
   passed_ = {};
 
-  if (now >= freeze_at_) apply_freeze();
+  while (now > freeze_at_) apply_freeze();
   const WarpMask due = wheel_.take(now);
   wake(kernel_->tick_every_cycle ? asleep_ : due & asleep_, now);
+  if (now == freeze_at_) apply_freeze();
 
   Cycle next = kNever;
   if (now < frozen_until_) {
@@ -84,7 +85,7 @@ void SubCore::step(Cycle now) {
       next = std::min(next, free_at);
     });
     if (eligible != 0) {
-      const int slot = scheduler_.pick(eligible);
+      const int slot = scheduler_.pick(eligible, now);
       const auto port = static_cast<int>(warps_[slot].op->port);
       ready_[port] &= ~bit(slot);
       if (--ready_counts_[port] == 0) wanted_ports_ &= ~(1U << port);
@@ -101,7 +102,7 @@ void SubCore::step(Cycle now) {
 
 inline void SubCore::wake(WarpMask due, Cycle now) {
   for_each_bit(due, [&](int slot) {
-    const Warp& warp = warps_[slot];
+    Warp& warp = warps_[slot];
     if (const Cycle time = blocked_until(warp); time > now) {
       if (time < kNever) wheel_.add(slot, time, now);
       return;
@@ -121,11 +122,14 @@ inline Cycle SubCore::blocked_until(const Warp& warp) const {
   return warp.only_stalled ? warp.stall_end + (slip_ - warp.slip) : warp.wakes_at;
 }
 
-inline void SubCore::account_sleep(const Warp& warp, Cycle now) {
-  const Cycle unexplained = warp.stall_end - warp.issued_at - std::max<int>(warp.stall_count, 1);
-  charge(warp.stall_reason, unexplained);
-  if (warp.only_stalled) return charge(Stall::kWait, now - warp.issued_at - 1 - unexplained);
-  charge(Stall::kWait, warp.stall_end - warp.issued_at - 1 - unexplained);
+inline void SubCore::account_sleep(Warp& warp, Cycle now) {
+  const Cycle yielded = warp.stall_end - warp.issued_at - std::max<int>(warp.stall_count, 1);
+  const Cycle stalled = (warp.only_stalled ? now : warp.stall_end) - warp.issued_at - 1 - yielded;
+  const Cycle held = std::min<Cycle>(std::exchange(warp.dispatch_held, 0), stalled);
+  charge(Stall::kMisc, yielded);
+  charge(Stall::kDispatch, held);
+  charge(Stall::kWait, stalled - held);
+  if (warp.only_stalled) return;
   Cycle accounted = warp.stall_end;
   const auto charge_until = [&](Stall reason, Cycle end) {
     end = std::clamp(end, accounted, now);
@@ -188,7 +192,9 @@ inline Cycle SubCore::port_free_at(Port port) const {
 
 void SubCore::apply_freeze() {
   slip_ += freeze_cycles_;
-  frozen_until_ = std::exchange(freeze_at_, kNever) + freeze_cycles_;
+  frozen_until_ = freeze_at_ + freeze_cycles_;
+  freeze_cycles_ = std::exchange(next_freeze_cycles_, 0);
+  freeze_at_ = freeze_cycles_ != 0 ? frozen_until_ + 1 : kNever;
 }
 
 void SubCore::retire(int slot, Cycle now) {
@@ -254,6 +260,7 @@ void SubCore::report(Metrics& metrics) const {
   for (std::size_t tally = 1; tally < tallies_.size(); ++tally) {
     add(fmt::format("sm__inst_executed_pipe_{}.sum", kTallyNames[tally]), tallies_[tally]);
   }
+  add("sm__inst_executed_pipe_fma.sum", tallies_[static_cast<int>(Tally::kFp16)]);  // it is part of that pipe
   add("sm__inst_executed_pipe_fmaheavy.sum", pipes_.heavy_instructions());
   add("sm__inst_executed_pipe_fmalite.sum", pipes_.lite_instructions());
   add("sm__pipe_alu_cycles_active.sum", pipes_.busy_cycles(Port::kAlu));

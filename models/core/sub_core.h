@@ -57,7 +57,7 @@ class SubCore {
   // sub_core.cpp: waking, choosing and accounting
   void wake(WarpMask due, Cycle now);
   Cycle blocked_until(const Warp& warp) const;
-  void account_sleep(const Warp& warp, Cycle now);
+  void account_sleep(Warp& warp, Cycle now);
   void reconsider(int slot, Cycle now);
   void update_wake_time(Warp& warp) const;
   Cycle gate_opens(const Warp& warp) const;
@@ -68,14 +68,14 @@ class SubCore {
   // issue.cpp: what an instruction does
   void issue(int slot, Cycle now);
   bool constant_is_cached(Warp& warp, Cycle now);
-  void start_special(Warp& warp, Cycle now);
+  int start_special(Warp& warp, Cycle now);
   void act(Warp& warp, int slot, Cycle now);
   void post_signals(const Warp& warp, Cycle now);
   void sleep(Warp& warp, Cycle now) const;
   void reach_barrier(Warp& warp) const;
   void arrive_at_barrier(Warp& warp, int slot, Cycle time);
   void advance(Warp& warp, int slot, Cycle now);
-  void redirect(Warp& warp, const MicroOp& from, bool same_lanes, Cycle now);
+  void redirect(Warp& warp, const MicroOp& from, LaneMask lanes, Cycle now);
   void fetch(Warp& warp, Cycle wanted, Cycle now);
   void prepare(Warp& warp, Cycle now);
   Ticket ticket_for(int slot, const MicroOp& op) const;
@@ -102,7 +102,8 @@ class SubCore {
   Cycle frozen_until_ = 0;
   Cycle freeze_at_ = kNever;
   int freeze_cycles_ = 0;
-  Cycle barrier_slot_ = 0;  // when the ADU took the last BAR
+  int next_freeze_cycles_ = 0;  // the following instruction's
+  Cycle barrier_slot_ = 0;      // when the ADU took the last BAR
 
   const KernelContext* kernel_;
   const SmConfig* config_;
@@ -112,6 +113,7 @@ class SubCore {
   WakeWheel wheel_;
   WarpScheduler scheduler_;
   Pipes pipes_;
+  ResultBus result_bus_;
   RegisterFile registers_;
   SpecialFunctionUnit xu_;
   L0InstructionCache l0_;

@@ -42,7 +42,7 @@ struct Warp {
   bool only_stalled = false;  // nothing else holds it, and its stall count stops when the sub-core freezes
   Gate gate = Gate::kNone;
   Stall hold_reason = Stall::kMisc;
-  Stall stall_reason = Stall::kWait;  // for what the stall count itself does not explain
+  std::uint8_t dispatch_held = 0;  // cycles of its stall that count as dispatch_stall
   std::uint8_t stall_count = 0;
   std::uint16_t queued = 0;  // instructions of variable latency whose end is unknown
   std::uint32_t line = 0;    // of the code

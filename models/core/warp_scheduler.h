@@ -1,5 +1,6 @@
-// Which eligible warp issues: the last one if it can, else the one that has gone longest without yielding. A warp
-// that does not yield thus keeps its rank through short stalls (the order/* sequences).
+// Which eligible warp issues (the issue/* and order/* sequences). The last one goes on if it can. Otherwise those that
+// were passed over in the last cycle come before those that have only just become eligible, and among equals the one
+// that has gone longest without yielding wins.
 #pragma once
 
 #include <array>
@@ -19,10 +20,14 @@ class WarpScheduler {
   void admit(int warp) { rank_[warp] = ++last_rank_; }
 
   // `eligible` is never empty.
-  int pick(WarpMask eligible) const {
-    if ((eligible & favoured_) != 0) return std::countr_zero(favoured_);
-    int best = std::countr_zero(eligible);
-    for_each_bit(eligible & (eligible - 1), [&](int warp) { best = rank_[warp] < rank_[best] ? warp : best; });
+  int pick(WarpMask eligible, Cycle now) {
+    WarpMask candidates = eligible & favoured_;
+    if (candidates == 0 && now == picked_at_ + 1) candidates = eligible & passed_over_;
+    if (candidates == 0) candidates = eligible;
+    int best = std::countr_zero(candidates);
+    for_each_bit(candidates & (candidates - 1), [&](int warp) { best = rank_[warp] < rank_[best] ? warp : best; });
+    picked_at_ = now;
+    passed_over_ = eligible & ~(WarpMask{1} << best);
     return best;
   }
 
@@ -33,6 +38,8 @@ class WarpScheduler {
 
  private:
   WarpMask favoured_ = 0;
+  WarpMask passed_over_ = 0;
+  Cycle picked_at_ = 0;
   std::uint64_t last_rank_ = 0;
   std::array<std::uint64_t, kMostWarpsPerSubCore> rank_{};
 };

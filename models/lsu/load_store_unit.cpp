@@ -152,10 +152,10 @@ void LoadStoreUnit::pass_cached(LsuRequest& request, Cycle now) {
   // A copy's wavefront reads the cache and writes shared memory at once.
   const int wavefronts = instruction.kind == LsuKind::kCopy ? std::max(request.data.count, request.shared.count)
                                                             : request.data.count + request.shared.count;
-  const int passes = std::max<int>(wavefronts, request.tag_wavefronts);
+  const int passes = std::max(wavefronts, 1);
   Cycle done = data_stage_.accept(DataClient::kCache, request.ticket.sub_core, passes, request.data.passes, now);
   counters_.wavefronts += passes;
-  done += config_->cache_latency + writeback_cycles(request, request.data);
+  done = std::max(done, request.time) + config_->cache_latency + writeback_cycles(request, request.data);
   if (instruction.kind == LsuKind::kCopy || instruction.kind == LsuKind::kCopyCommit) done += config_->copy_latency;
   if (instruction.kind == LsuKind::kFence)
     done += instruction.system_scope ? config_->system_fence_latency : config_->gpu_fence_latency;

@@ -22,10 +22,10 @@ struct LsuInstruction {
   LsuKind kind = LsuKind::kLoad;
   std::uint8_t operands = 0;  // 32-bit registers to read
   std::uint8_t passes = 1;    // of the data stage, for each wavefront
-  bool has_data = false;      // some of the operands are data rather than an address
-  bool bypass = false;        // must come from L2, whatever L1 holds
-  bool combines = false;      // an atomic whose lanes on one word go in one pass
-  bool system_scope = false;
+  bool has_data : 1 = false;  // some of the operands are data rather than an address
+  bool bypass : 1 = false;    // must come from L2, whatever L1 holds
+  bool combines : 1 = false;  // an atomic whose lanes on one word go in one pass
+  bool system_scope : 1 = false;
 };
 
 }  // namespace smsim

@@ -15,6 +15,7 @@ struct MmaConfig {
   int fp64_rate = 0;
   int fp64_least_interval = 0;
   int fp64_latency = 0;
+  int float_result_distance = 0;
 
   void declare(Parameters& parameters) {
     parameters.add("fp16_rate", &fp16_rate, {16, 65536}, "multiply-adds a cycle",
@@ -24,6 +25,8 @@ struct MmaConfig {
     parameters.add("fp64_least_interval", &fp64_least_interval, {1, 128}, "cycles", "What the smallest DMMA takes.");
     parameters.add("fp64_latency", &fp64_latency, {1, 1000}, "cycles",
                    "From the end of a DMMA's interval to its result.");
+    parameters.add("float_result_distance", &float_result_distance, {0, 16}, "cycles",
+                   "From the end of an HMMA's interval to its turn on the result bus. An IMMA's follows at once.");
   }
 
   int interval(const sass::MatrixShape& shape) const {

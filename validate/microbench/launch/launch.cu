@@ -8,7 +8,8 @@ struct Record {
   unsigned sm, slot, start, end, nanoseconds;
 };
 
-__global__ void linger(Record* records, unsigned cycles) {
+__global__ void linger(Record* records, unsigned cycles, unsigned staying) {
+  if (threadIdx.x >= staying) cycles = 0;
   const unsigned start = clock();
   unsigned sm, slot, nanoseconds;
   asm volatile("mov.u32 %0, %%globaltimer_lo;" : "=r"(nanoseconds));
@@ -25,6 +26,7 @@ __global__ void store(unsigned* words) { words[blockIdx.x * blockDim.x + threadI
 
 struct Shape {
   int blocks, threads, shared, cycles;
+  int staying = 1024;  // the other threads exit at once
 };
 
 int main(int argc, char** argv) {
@@ -43,16 +45,23 @@ int main(int argc, char** argv) {
   }
   cudaDeviceProp device;
   cudaGetDeviceProperties(&device, 0);
-  printf("{\"format\": 1, \"gpu\": \"%s\", \"columns\": [\"sm\", \"slot\", \"start\", \"end\", \"ns\", \"last warp's start\"], \"launches\": [\n", device.name);
+  printf(
+      "{\"format\": 1, \"gpu\": \"%s\", \"columns\": [\"sm\", \"slot\", \"start\", \"end\", \"ns\", \"last warp's "
+      "start\"], \"launches\": [\n",
+      device.name);
   const char* comma = "";
-  for (Shape shape : {Shape{100, 128, 0, 20000}, Shape{144, 256, 0, 20000}, Shape{400, 32, 0, 20000}, Shape{768, 128, 0, 20000},
-                      Shape{400, 96, 0, 20000}, Shape{660, 1024, 0, 3000}, Shape{528, 128, 200 << 10, 3000},
-                      Shape{528, 1024, 200 << 10, 3000}, Shape{2112, 256, 0, 3000}}) {
+  for (Shape shape :
+       {Shape{100, 128, 0, 20000}, Shape{144, 256, 0, 20000}, Shape{400, 32, 0, 20000}, Shape{768, 128, 0, 20000},
+        Shape{400, 96, 0, 20000}, Shape{660, 1024, 0, 3000}, Shape{528, 128, 200 << 10, 3000},
+        Shape{528, 1024, 200 << 10, 3000}, Shape{2112, 256, 0, 3000}, Shape{1056, 1024, 0, 20000, 32},
+        Shape{1056, 1024, 0, 20000, 512}, Shape{2640, 256, 0, 20000, 64}}) {
     const int warps = shape.threads / 32;
     std::vector<Record> seen(shape.blocks * warps);
-    for (int run = 0; run < 2; run++) linger<<<shape.blocks, shape.threads, shape.shared>>>(records, shape.cycles);
+    for (int run = 0; run < 2; run++)
+      linger<<<shape.blocks, shape.threads, shape.shared>>>(records, shape.cycles, shape.staying);
     cudaMemcpy(seen.data(), records, seen.size() * sizeof(Record), cudaMemcpyDeviceToHost);
-    printf("%s{\"threads\": %d, \"shared\": %d, \"cycles\": %d, \"blocks\": [", comma, shape.threads, shape.shared, shape.cycles);
+    printf("%s{\"threads\": %d, \"shared\": %d, \"cycles\": %d, \"staying\": %d, \"blocks\": [", comma, shape.threads,
+           shape.shared, shape.cycles, shape.staying);
     for (int block = 0; block < shape.blocks; block++) {
       const Record& first = seen[block * warps];
       const Record& last = seen[block * warps + warps - 1];

@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import re
 from collections.abc import Iterator
 
 from frame import Sequence, stamp
@@ -88,6 +89,34 @@ def wide_multiplies() -> Iterator[Sequence]:
         yield Sequence(f"wide/{name}+{follower}/{stall}{flag}", [(32, body)])
 
 
+def bypasses() -> Iterator[Sequence]:
+    """A wide multiply at a given distance from the instruction that wrote one of its sources."""
+    producers = {"alu": "IADD3 R{}, R12, R13, RZ", "fma": "IMAD R{}, R12, R13, RZ"}
+    for name, register, distance in itertools.product(producers, (8, 9, 10, 11, 15), (4, 5, 6, 7, 8, 9, 10, 12)):
+        body = [f"{distance}Y: {producers[name].format(register)}", f"12Y: {OTHER_FORMS['imad_wide_three']}"]
+        yield Sequence(f"bypass/{name}/R{register}/{distance}", [(16, body)])
+    for name, count in itertools.product(("imad_wide", "imad_wide_off"), (2, 4, 8)):
+        wide = "@P3 " * (name != "imad_wide") + FORMS["imad_wide"]
+        yield Sequence(f"bypass/{name}+{count}nop/w16", [(32, [f"1: {wide}", *["1: NOP"] * count])], 16)
+
+
+def collisions() -> Iterator[Sequence]:
+    """Two unrelated instructions at a given distance, and nothing else near."""
+    bare = {name: form.replace("R8, R9", "RZ, RZ") for name, form in FORMS.items()}
+    bare["imad"] = "IMAD.MOV.U32 R19, RZ, RZ, RZ"
+    kinds = ("ffma", "iadd3", "imad", "imad_wide", "hmul2", "hfma2_mma", "dmul", "hmma", "imma")
+    seconds = {name: [bare[name]] for name in kinds}
+    seconds |= {
+        f"{name}_other": [re.sub(r"R(\d+)", lambda m: f"R{int(m[1]) ^ 1}", bare[name], count=1)] for name in kinds[:3]
+    }
+    seconds["two_ffma"] = [bare["ffma"]] * 2
+    for first, second in itertools.product(kinds, seconds):
+        for distance in range(1, 27 if first in ("hmma", "imma") else 11):
+            gap = [f"{min(distance, 11)}: {bare[first]}", *["1: NOP"] * (distance - 11)]
+            body = [*gap, *[f"1: {form}" for form in seconds[second]], *["15Y: NOP"] * 2]
+            yield Sequence(f"collide/{first}+{second}/{distance}", [(4, body)])
+
+
 def issue_order() -> Iterator[Sequence]:
     nop, ffma = "NOP", FORMS["ffma"]
     for (name, form), control, warps in itertools.product(
@@ -147,4 +176,4 @@ def random_arithmetic() -> Iterator[Sequence]:
             yield Sequence(f"random/{family}/{control}/{reuse}/{seed}/w{warps}", [(24, body)], warps)
 
 
-FAMILIES = [pipes, wide_multiplies, issue_order, banks, random_arithmetic]
+FAMILIES = [pipes, wide_multiplies, bypasses, collisions, issue_order, banks, random_arithmetic]

@@ -32,6 +32,54 @@ def branches() -> Iterator[Sequence]:
         yield Sequence(f"diverge/if/{length}/w{warps}", [(16, one)], warps)
         two = [f"2: BSSY B0, `+{2 * length + 4}`", f"5: @P1 BRA `+{length + 2}`", *arm, f"5: BRA `+{length + 1}`", *arm]
         yield Sequence(f"diverge/else/{length}/w{warps}", [(16, [*two, "5: BSYNC B0", FFMA])], warps)
+    for guard in ("P1", "!P1", "P4"):
+        arms = [stamp(3), "5: BRA `+3`", stamp(4), "2: NOP"]
+        body = ["2: BSSY B0, `+8`", stamp(2), f"5: @{guard} BRA `+3`", *arms, "5: BSYNC B0", stamp(5)]
+        yield Sequence(f"diverge/steps/{guard}", [(1, body)])
+        body = ["2: BSSY B0, `+6`", stamp(2), f"5: @{guard} BRA `+3`", stamp(3), "2: NOP", "5: BSYNC B0", stamp(4)]
+        yield Sequence(f"diverge/steps_if/{guard}", [(1, body)])
+    for trips, warps in itertools.product((2, 8), (1, 16)):
+        # Lanes leave the loop one group after another.
+        head = [f"6Y: LOP3.LUT R40, R1, {trips - 1:#x}, RZ, 0xc0, !PT", "2: BSSY B0, `+5`"]
+        body = [
+            "5Y: IADD3 R40, R40, -0x1, RZ",
+            "13Y: ISETP.GE.AND P5, PT, R40, RZ, PT",
+            "5: @P5 BRA `-2`",
+            "5: BSYNC B0",
+        ]
+        yield Sequence(f"diverge/ragged/{trips}/w{warps}", [(8, [*head, *body])], warps)
+    afterwards = {
+        "nop": "2: NOP",
+        "shfl": "2 w0: SHFL.BFLY PT, R16, R8, 0x1, 0x1f",
+        "uiadd3": "2: " + FORMS["uiadd3"],
+        "vote": "2: VOTE.ANY R18, PT, !P0",
+        "lds": "2 w0: LDS R16, [R4]",
+        "bar": "6: BAR.SYNC.DEFER_BLOCKING 0x0",
+        "warpsync": "5: WARPSYNC.ALL",
+    }
+    for name, guard, pause in itertools.product(afterwards, ("P1", "P3"), (0, 2, 32)):
+        arm = [
+            "2: BSSY B0, `+4`",
+            f"5: @{guard} BRA `+2`",
+            FFMA,
+            "5: BSYNC B0",
+            *["15Y: NOP"] * pause,
+            afterwards[name],
+        ]
+        yield Sequence(f"reconverged/{name}/{guard}/{pause}", [(8, [*arm, "2 b0: NOP"])])
+    for guard, length in itertools.product(("P1", "P3"), (1, 8, 32, 100)):
+        arms = [
+            f"2: BSSY B0, `+{length + 3}`",
+            f"5: @{guard} BRA `+{length + 1}`",
+            *["8Y: NOP"] * length,
+            "5: BSYNC B0",
+        ]
+        tail = [
+            "5Y: IADD3 R40, R40, 0x1, RZ",
+            "13Y: ISETP.GE.AND P5, PT, R40, 0x10, PT",
+            f"5: @!P5 BRA `-{length + 5}`",
+        ]
+        yield Sequence(f"reconverged/loop/{guard}/{length}", [(1, ["8Y: MOV R40, RZ", *arms, *tail])])
     for waits in ("", " b0"):
         first = ["2 w0: LDG.E.STRONG.GPU R16, desc[UR4][R2.64]", f"2{waits}: NOP", stamp(2)]
         second = [stamp(3), "2 w1: LDG.E.STRONG.GPU R17, desc[UR4][R2.64]", "2 b1: NOP", stamp(4)]
@@ -71,6 +119,20 @@ def barriers() -> Iterator[Sequence]:
     for name, warps in itertools.product(before, (1, 8, 32)):
         body = [f"4: {before[name]}", "6: BAR.SYNC.DEFER_BLOCKING 0x0", "2 w0: LDS R17, [R4]", "5 b0: NOP"]
         yield Sequence(f"barrier/after_{name}/w{warps}", [(24, body)], warps)
+    late = ["6Y: ISETP.GT.AND P5, PT, R0, 0x1f, PT", "15Y: NOP"]
+    after = {"ffma": FORMS["ffma"], "iadd3": FORMS["iadd3"], "mufu": "MUFU.EX2 R16, R8", "bra": "@P3 BRA `+1`"}
+    for name, count in itertools.product(after, (0, 1, 2, 4, 8, 16, 64)):
+        # The second warp comes 600 cycles late.What the first may do meanwhile is not left to do afterwards.
+        body = [
+            "5: @!P5 BRA `+41`",
+            *["15Y: NOP"] * 40,
+            "6: BAR.SYNC.DEFER_BLOCKING 0x0",
+            "5: @P5 BRA `+{}`".format(count + 2),
+        ]
+        early = [*body, "1: NOP", *[f"8Y: {after[name]}"] * count]
+        yield Sequence(f"barrier/deferred/{name}/{count}", [(1, [*early, stamp(2)])], 2, setup=late)
+        same = [*body[:-1], *[f"8Y: {after[name]}"] * count, stamp(2)]
+        yield Sequence(f"barrier/both/{name}/{count}", [(1, same)], 2, setup=late)
     for nanoseconds in (0, 20, 100, 500, 2000):
         yield Sequence(f"sleep/{nanoseconds}", [(8, ["5: NANOSLEEP R9"])], setup=[f"8Y: MOV R9, {nanoseconds:#x}"])
 

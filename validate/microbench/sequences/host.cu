@@ -13,7 +13,8 @@ extern "C" __global__ void __maxnreg__(64) host(float* data, unsigned* stamps) {
   shared[threadIdx.x] = table[stamps[0]];
   __syncthreads();
 #pragma unroll
-  for (int i = 0; i < 20480; i++) asm volatile("fma.rn.f32 %0, %0, %1, %0;" : "+f"(value[i % 56]) : "f"(value[(i + 7) % 56]));
+  for (int i = 0; i < 20480; i++)
+    asm volatile("fma.rn.f32 %0, %0, %1, %0;" : "+f"(value[i % 56]) : "f"(value[(i + 7) % 56]));
   asm volatile("bar.sync 1;");
 #pragma unroll
   for (int i = 0; i < 56; i++) data[threadIdx.x + 1024 * i] = value[i] + shared[stamps[1]];

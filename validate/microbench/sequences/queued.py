@@ -114,6 +114,20 @@ def rates() -> Iterator[Sequence]:
         yield Sequence(f"beside/{name}+{count}{filler}/w{warps}", [(24, body)], warps)
 
 
+def writes() -> Iterator[Sequence]:
+    """Results that return while arithmetic writes one bank, or both in turn, and reads neither."""
+    fillers = {"even": (30, 32), "odd": (31, 33), "both": (30, 31)}
+    for name, filler, warps in itertools.product(("mufu", "lds", "lds64_broadcast", "lds128", "ldg"), fillers, (1, 8)):
+        body = [counted(name)] + [f"1: FADD R{register}, RZ, RZ" for register in fillers[filler]] * 8
+        yield Sequence(f"write/{name}/{filler}/w{warps}", [(48, body)], warps)
+    reads = {"even": "FADD R30, R8, RZ", "odd": "FADD R30, R9, RZ", "both": "FADD R30, R8, R9"}
+    for name, filler in itertools.product(("mufu", "lds", "sts", "sts128", "shfl2", "ldg", "ldc"), reads):
+        yield Sequence(f"read/{name}/{filler}", [(48, [counted(name)] + [f"1: {reads[filler]}"] * 16)])
+    for name in ("lds_4way", "ldg_4lines"):
+        for warps in (2, 3):
+            yield Sequence(f"rate/{name}/w{warps}", [(48, [counted(name)])], warps)
+
+
 def depths() -> Iterator[Sequence]:
     """How long a burst takes to issue shows how many instructions the queues hold."""
     for name, count in itertools.product(
@@ -162,4 +176,4 @@ def constants() -> Iterator[Sequence]:
         yield Sequence(f"constant/{name}/stream/w{warps}/b{blocks}", [(1, body)], warps, blocks)
 
 
-FAMILIES = [latencies, rates, depths, patterns, constants]
+FAMILIES = [latencies, rates, writes, depths, patterns, constants]
