@@ -63,6 +63,7 @@ struct Lowering {
   Row first_uniform_row = kFirstRegisterRow;
   Row rows = kFirstRegisterRow;  // that a warp needs
   std::vector<Staged> staged;
+  int architecture = 0;
 };
 
 class Decoder {
@@ -125,6 +126,9 @@ class Decoder {
 
   const sass::Instruction& instruction() const { return instruction_; }
   std::uint32_t index() const { return index_; }
+  int architecture() const { return lowering_.architecture; }
+  // True if the next operand is RZ or URZ.
+  bool next_is_zero() { return peek().reg == sass::kZeroRegister; }
   const ConstantBanks& constants() const { return lowering_.constants; }
 
   Op op;

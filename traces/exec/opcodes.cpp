@@ -7,6 +7,7 @@
 #include <string>
 #include <unordered_map>
 
+#include "traces/exec/async/mbarrier.h"
 #include "traces/exec/ops/families.h"
 #include "traces/exec/waits.h"
 #include "traces/exec/warp.h"
@@ -69,7 +70,7 @@ void run_off_the_end(Warp& /*warp*/, const Op& /*op*/, LaneMask /*lanes*/) {
 Code lower_program(Device& device) {
   const sass::Program& program = device.launch.kernel.program;
   const Row first_uniform = first_uniform_row(device.launch.kernel);
-  Lowering lowering{device.constants, program.code.size(), first_uniform, first_uniform, {}};
+  Lowering lowering{device.constants, program.code.size(), first_uniform, first_uniform, {}, program.architecture};
   Code code;
   std::vector<Facts> facts;
   Refusals refusals;
@@ -89,6 +90,7 @@ Code lower_program(Device& device) {
   }
   refusals.throw_if_any(program);
   device.awaited = mark_waits(facts, code.ops);
+  mark_mbarrier_tries(facts, code.ops);
   code.ops.push_back({.run = run_off_the_end, .guard = {}});
   code.staged = std::move(lowering.staged);
   code.rows = lowering.rows;

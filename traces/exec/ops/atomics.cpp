@@ -1,4 +1,6 @@
 // Atomic operations and reductions. Lanes take effect in order, lowest first.
+#include "traces/exec/ops/atomics.h"
+
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -11,21 +13,8 @@ namespace smsim::exec {
 namespace {
 
 using Wide = std::uint64_t;
-
-enum class Operation : std::uint8_t {
-  kAdd,
-  kMin,
-  kMax,
-  kIncrement,
-  kDecrement,
-  kAnd,
-  kOr,
-  kXor,
-  kExchange,
-  kSwap,
-  kStoreIf
-};
-enum class Type : std::uint8_t { kUnsigned, kSigned, kF32, kF64, kF16, kBf16 };
+using Operation = Reduction::Operation;
+using Type = Reduction::Type;
 
 struct Atomic {
   AddressOperand address;
@@ -242,6 +231,19 @@ constexpr std::array kOpcodes{
 };
 
 }  // namespace
+
+void Reduction::apply(std::byte* target, const std::byte* values, std::size_t size) const {
+  const Atomic atomic{.address = {}, .operation = operation, .type = type};
+  for (std::size_t at = 0; at < size; at += bytes) {
+    Wide old = 0;
+    Wide value = 0;
+    std::memcpy(&old, target + at, bytes);
+    std::memcpy(&value, values + at, bytes);
+    Wide fresh = bytes == 8 ? wide_result(atomic, old, value) : word_result(atomic, low_word(old), low_word(value));
+    if (type == Type::kF32 && !flushes) fresh = as_word(canonical(as_float(low_word(old)) + as_float(low_word(value))));
+    std::memcpy(target + at, &fresh, bytes);
+  }
+}
 
 Family atomic_opcodes() { return kOpcodes; }
 

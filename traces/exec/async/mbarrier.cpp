@@ -1,0 +1,385 @@
+#include "traces/exec/async/mbarrier.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <boost/container/static_vector.hpp>
+#include <cstring>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "traces/exec/async/units.h"
+#include "traces/exec/memory.h"
+#include "traces/exec/ops/families.h"
+
+namespace smsim::exec {
+namespace {
+
+using notes::MbarrierArrival;
+using Wide = std::uint64_t;
+
+// Compiled code builds and reads the word itself, so this is the hardware's layout. Each count is stored negated.
+struct BarrierWord {
+  static constexpr Word kCountMask = (1 << 20) - 1;
+  static constexpr Word kBytesMask = (1 << 21) - 1;
+
+  explicit BarrierWord(Wide word)
+      : expected(-low_word(word >> 1) & kCountMask),
+        bytes(-low_word(word >> 21) & kBytesMask),
+        pending(-low_word(word >> 43) & kCountMask),
+        parity(word >> 63) {}
+  Wide packed() const {
+    return Wide{-expected & kCountMask} << 1 | Wide{-bytes & kBytesMask} << 21 | Wide{-pending & kCountMask} << 43 |
+           parity << 63;
+  }
+
+  Word expected;
+  Word bytes;
+  Word pending;
+  Wide parity;
+};
+
+// How many phases each of a cluster's barriers has ended. The word keeps only the parity.
+struct Phases {
+  std::unordered_map<Word, Wide> by_address;
+};
+
+std::byte* word_at(Warp& warp, Word address) {
+  if (address % sizeof(Wide) != 0) throw Fault(fmt::format("misaligned mbarrier at shared address {:#x}", address));
+  return shared_bytes_at(warp, address, sizeof(Wide));
+}
+
+Wide read_word(const std::byte* bytes) {
+  Wide word = 0;
+  std::memcpy(&word, bytes, sizeof word);
+  return word;
+}
+
+Wide& phases_of(Warp& warp, Word address) {
+  auto& phases = warp.block->cluster->attachments.get<Phases>().by_address;
+  const auto found = phases.find(address);
+  if (found == phases.end()) throw Fault(fmt::format("no mbarrier was initialised at shared address {:#x}", address));
+  return found->second;
+}
+
+Word own_address(const Warp& warp, Wide address) { return at_rank(low_word(address), warp.block->rank); }
+
+// Sums what an instruction's lanes do to each barrier.
+class Arrivals {
+ public:
+  void add(const MbarrierArrival& arrival) {
+    const auto sum = std::ranges::find(sums_, arrival.barrier, &MbarrierArrival::barrier);
+    if (sum == sums_.end()) return sums_.push_back(arrival);
+    sum->arrivals += arrival.arrivals;
+    sum->expected_bytes += arrival.expected_bytes;
+    sum->completed_bytes += arrival.completed_bytes;
+    sum->dropped += arrival.dropped;
+  }
+  void record_on(Warp& warp) const {
+    for (const MbarrierArrival& sum : sums_) record(warp, sum);
+  }
+
+ private:
+  boost::container::static_vector<MbarrierArrival, kLanes> sums_;
+};
+
+void initialize(Warp& warp, const Op& op, LaneMask lanes) {
+  const Word address = own_address(warp, addresses_of(warp, op.details<AddressOperand>())[0]);
+  std::byte* const bytes = word_at(warp, address);
+  const Wide old = read_word(bytes);
+  const Wide word = wide_scalar(warp, op.in[0]);
+  std::memcpy(bytes, &word, sizeof word);
+  warp.write(op.out, lanes, per_lane([&](int) { return old; }));
+  warp.block->cluster->attachments.get<Phases>().by_address[address] = 0;
+  warp.changed_something();
+  record(warp, notes::MbarrierInit{address, BarrierWord(word).expected});
+}
+
+struct Arrive {
+  // The hardware's names: A for arrivals and T for bytes, each 0, 1 or R for the operand; X completes the bytes.
+  enum class Counts : std::uint8_t { kA1TR, kA1T0, kA0T1, kA0TR, kA0TX, kART0, kOneByteLands };
+
+  MbarrierArrival of(Word barrier, Word operand) const {
+    MbarrierArrival arrival{barrier};
+    arrival.arrivals = counts == Counts::kART0 ? operand : Word{counts <= Counts::kA1T0};
+    arrival.expected_bytes =
+        counts == Counts::kA1TR || counts == Counts::kA0TR ? operand : Word{counts == Counts::kA0T1};
+    arrival.completed_bytes = counts == Counts::kA0TX ? operand : Word{counts == Counts::kOneByteLands};
+    arrival.dropped = drops ? arrival.arrivals : 0;
+    return arrival;
+  }
+
+  AddressOperand address;
+  Counts counts = Counts::kA1TR;
+  bool remote = false;
+  bool drops = false;
+  bool gives_peers = false;  // the lanes that share a barrier get its one old state, and their mask
+};
+
+void arrive(Warp& warp, const Op& op, LaneMask lanes) {
+  const auto form = op.details<Arrive>();
+  Addresses addresses = addresses_of(warp, form.address);
+  Addresses states{};
+  Arrivals arrivals;
+  for_each_bit(lanes, [&](int lane) {
+    const Word operand = warp[op.in[0]][lane];
+    const Word barrier = form.remote ? low_word(addresses[lane]) : own_address(warp, addresses[lane]);
+    const MbarrierArrival arrival = form.of(barrier, operand);
+    states[lane] = join(operand, high_word(signal_mbarrier(warp, arrival)));
+    arrivals.add(arrival);
+    if (!form.gives_peers) return;
+    const LaneMask peers = lanes & lanes_where([&](int other) { return addresses[other] == addresses[lane]; });
+    states[lane] = join(peers, high_word(states[std::countr_zero(peers)]));
+  });
+  warp.write(op.out, lanes, states);
+  arrivals.record_on(warp);
+}
+
+struct Check {
+  enum class Role : std::uint8_t {
+    kAnswers,
+    kInsists,  // a failure leads straight to a wait loop, so it waits itself
+    kDefers,   // it peeks long before a wait loop that it could spare, so it fails and leaves the waiting to that
+  };
+
+  AddressOperand address;
+  Role role = Role::kAnswers;
+};
+
+void check_phase(Warp& warp, const Op& op, LaneMask lanes) {
+  const auto check = op.details<Check>();
+  if (check.role == Check::Role::kDefers) return warp.decide(op.verdicts[0], lanes, 0);
+  const Addresses addresses = addresses_of(warp, check.address);
+  const Words& tokens = warp[op.in[0]];
+  LaneMask ended = 0;
+  for (LaneMask left = lanes; left != 0;) {
+    const int first = std::countr_zero(left);
+    const LaneMask peers = left & lanes_where([&](int lane) { return addresses[lane] == addresses[first]; });
+    const Word address = own_address(warp, addresses[first]);
+    const Word high = high_word(read_word(word_at(warp, address)));
+    const Wide phases = phases_of(warp, address);
+    const LaneMask passing = peers & lanes_where([&](int lane) { return (tokens[lane] ^ high) >> 31 != 0; });
+    if (passing != 0) record(warp, notes::MbarrierWait{address, phases});
+    if (passing != peers) warp.poll = {warp.index, address};
+    ended |= passing;
+    left &= ~peers;
+  }
+  if (ended != lanes && check.role == Check::Role::kInsists) {
+    warp.paths.pc = warp.index;
+    return;
+  }
+  warp.decide(op.verdicts[0], lanes, ended);
+  if (ended != lanes && !op.in_wait) warp.budget = 0;
+}
+
+const Handler kCheckPhase = vectorized<check_phase>();
+
+void invalidate(Warp& /*warp*/, const Op& /*op*/, LaneMask /*lanes*/) {}  // the word is in memory all along
+
+Handler lower_arrive(Decoder& decoder) {
+  Arrive form;
+  form.counts =
+      static_cast<Arrive::Counts>(decoder.choice({"A1TR", "A1T0", "A0T1", "A0TR", "A0TX", "ART0"}).value_or(0));
+  form.remote = decoder.flag("RED");
+  form.gives_peers = decoder.flag("TMASK");
+  form.drops = decoder.flag("OPTOUT");
+  decoder.output(2);
+  form.address = decoder.address(false);
+  decoder.input();
+  decoder.details(form);
+  return arrive;
+}
+
+Handler syncs(Decoder& decoder) {
+  const int kind = decoder.required_choice({"PHASECHK", "ARRIVE", "EXCH", "CCTL"});
+  decoder.facts.acts = kind != 0;
+  if (kind <= 1) decoder.required_choice({"TRANS64"});
+  if (kind == 0) {
+    decoder.accept({"TRYWAIT"});  // the warp may sleep, which is the timing model's affair
+    decoder.facts.polls = true;
+    decoder.verdict();
+    decoder.details(Check{decoder.address(false)});
+    decoder.input();
+    return kCheckPhase;
+  }
+  if (kind == 1) return lower_arrive(decoder);
+  if (kind == 3) {
+    if (decoder.required_choice({"IV", "WB", "IVALL", "WBALL"}) < 2) decoder.address(false);
+    return invalidate;
+  }
+  decoder.required_choice({"64"});
+  decoder.op.uniform = true;
+  decoder.output(2);
+  decoder.details(decoder.address(false));
+  decoder.vector_input(2);
+  return initialize;
+}
+
+// cp.async.mbarrier.arrive. The copies have landed already.
+Handler arrives(Decoder& decoder) {
+  decoder.required_choice({"LDGSTSBAR"});
+  decoder.required_choice({"64"});
+  const bool counts_arrival = decoder.required_choice({"TRANSCNT", "ARVCNT"}) == 1;
+  decoder.facts.acts = true;
+  decoder.details(
+      Arrive{decoder.address(false), counts_arrival ? Arrive::Counts::kA1T0 : Arrive::Counts::kOneByteLands});
+  return arrive;
+}
+
+// st.async and red.async. A pair of registers holds the addresses of the data and of its barrier.
+struct RemoteStore {
+  std::int32_t offset = 0;
+  std::uint8_t words = 1;
+  std::optional<Reduction> reduction;
+};
+
+void store_remotely(Warp& warp, const Op& op, LaneMask lanes) {
+  const auto store = op.details<RemoteStore>();
+  const Word size = store.words * sizeof(Word);
+  Located located;
+  located.addresses = per_lane([&](int lane) { return Wide{warp[op.in[1]][lane] + store.offset}; });
+  locate(warp, Window::kShared, static_cast<int>(size), lanes, Intent::kWrite, located);
+  Arrivals arrivals;
+  for_each_bit(lanes, [&](int lane) {
+    std::array<Word, 4> value{};
+    for (int i = 0; i < store.words; ++i) value[i] = warp[op.in[0] + i][lane];
+    if (store.reduction) {
+      store.reduction->apply(located.bytes[lane], std::as_bytes(std::span(value)).data(), size);
+    } else {
+      std::memcpy(located.bytes[lane], value.data(), size);
+    }
+    const MbarrierArrival arrival{.barrier = warp[op.in[1] + 1][lane] + store.offset, .completed_bytes = size};
+    signal_mbarrier(warp, arrival);
+    arrivals.add(arrival);
+  });
+  arrivals.record_on(warp);
+}
+
+template <bool kReduces>
+Handler stas(Decoder& decoder) {
+  RemoteStore store;
+  if (kReduces) store.reduction = decode_reduction(decoder);
+  store.words = static_cast<std::uint8_t>(kReduces ? store.reduction->bytes / 4
+                                                   : 1 << decoder.choice({"32", "64", "128"}).value_or(0));
+  const AddressOperand address = decoder.address(true);
+  if (!address.wide_base || address.uniform != kZeroRow) throw Unsupported("its addresses are not a pair of registers");
+  store.offset = address.offset;
+  decoder.vector_input(store.words);
+  decoder.op.in[1] = address.base;
+  decoder.facts.acts = true;
+  decoder.details(store);
+  return store_remotely;
+}
+
+// Follows a try's answer to the branch that it decides.
+class TryFinder {
+ public:
+  TryFinder(std::span<const Facts> facts, std::span<const Op> ops) : facts_(facts), ops_(ops) {}
+
+  Check::Role role_of(std::uint32_t start) const {
+    std::vector<Place> places{{start + 1, facts_[start].writes, false}};
+    for (std::size_t i = 0; i < places.size() && i < kReach; ++i) {
+      Place place = places[i];
+      if (place.index >= facts_.size() || place.answer.none()) continue;
+      const Facts& facts = facts_[place.index];
+      const bool depends = ((facts.reads | facts.guard) & place.answer).any();
+      if (depends && facts.target && fails_into_wait(start, place.index)) {
+        return place.acted ? Check::Role::kDefers : Check::Role::kInsists;
+      }
+      if (depends && (facts.target || facts.acts)) return Check::Role::kAnswers;
+      if (depends) place.answer |= facts.writes;
+      if (!depends && facts.guard.none()) place.answer &= ~facts.writes;
+      const auto visit = [&](std::uint32_t next) {
+        if (std::ranges::count(places, next, &Place::index) != 0) return;
+        places.push_back({next, place.answer, place.acted || facts.acts});
+      };
+      if (!facts.ends_path) visit(place.index + 1);
+      if (facts.target) visit(*facts.target);
+    }
+    return Check::Role::kAnswers;
+  }
+
+ private:
+  static constexpr std::size_t kReach = 512;  // instructions from the try to the branch
+  static constexpr int kApproach = 24;        // and from there to the loop
+
+  struct Place {
+    std::uint32_t index = 0;
+    Facts::Registers answer;
+    bool acted = false;
+  };
+
+  bool fails_into_wait(std::uint32_t start, std::uint32_t branch) const {
+    const Predicate guard = ops_[branch].guard;
+    const bool taken = leads_to_wait(*facts_[branch].target);
+    const bool skipped = leads_to_wait(branch + 1);
+    if (guard.index != ops_[start].verdicts[0]) return taken || skipped;
+    return guard.invert ? taken : skipped;
+  }
+
+  bool leads_to_wait(std::uint32_t index) const {
+    for (int step = 0; step < kApproach && index < facts_.size(); ++step) {
+      const Facts& facts = facts_[index];
+      if (ops_[index].run == kCheckPhase) return ops_[index].in_wait;
+      if (facts.acts || (facts.target ? !facts.ends_path : facts.ends_path)) return false;
+      index = facts.target.value_or(index + 1);
+    }
+    return false;
+  }
+
+  std::span<const Facts> facts_;
+  std::span<const Op> ops_;
+};
+
+constexpr std::array kOpcodes{
+    Opcode{"ARRIVES", arrives},
+    Opcode{"REDAS", stas<true>},
+    Opcode{"STAS", stas<false>},
+    Opcode{"SYNCS", syncs},
+};
+
+}  // namespace
+
+Wide signal_mbarrier(Warp& warp, const MbarrierArrival& arrival) {
+  std::byte* const bytes = word_at(warp, arrival.barrier);
+  Wide& phases = phases_of(warp, arrival.barrier);
+  const Wide old = read_word(bytes);
+  BarrierWord word(old);
+  if (arrival.arrivals > word.pending) {
+    throw Fault(fmt::format("{} arrivals at the mbarrier at shared address {:#x}, whose phase expects {} more",
+                            arrival.arrivals, arrival.barrier, word.pending));
+  }
+  word.bytes = (word.bytes + arrival.expected_bytes - arrival.completed_bytes) & BarrierWord::kBytesMask;
+  word.pending -= arrival.arrivals;
+  word.expected -= arrival.dropped;
+  if (word.pending == 0 && word.bytes == 0) {
+    word.pending = word.expected;
+    word.parity ^= 1;
+    ++phases;
+  }
+  const Wide packed = word.packed();
+  std::memcpy(bytes, &packed, sizeof packed);
+  warp.changed_something();
+  return old;
+}
+
+// A try that insists is itself a wait for any try before it, hence two passes.
+void mark_mbarrier_tries(std::span<const Facts> facts, std::span<Op> ops) {
+  const TryFinder finder(facts, ops);
+  for (int pass = 0; pass < 2; ++pass) {
+    for (auto index = static_cast<std::uint32_t>(facts.size()); index-- != 0;) {
+      Op& op = ops[index];
+      if (op.run != kCheckPhase || op.in_wait) continue;
+      auto check = op.details<Check>();
+      check.role = finder.role_of(index);
+      std::memcpy(op.detail_bytes.data(), &check, sizeof check);
+      if (check.role == Check::Role::kInsists) op.heads_wait = op.in_wait = op.polled = true;
+    }
+  }
+}
+
+Family mbarrier_opcodes() { return kOpcodes; }
+
+}  // namespace smsim::exec

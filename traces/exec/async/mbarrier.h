@@ -1,0 +1,18 @@
+// mbarriers: 64-bit words of shared memory that count arrivals and bytes, phase by phase.
+#pragma once
+
+#include <span>
+
+#include "traces/exec/decoder.h"
+#include "traces/exec/warp.h"
+#include "traces/format/async_notes.h"
+
+namespace smsim::exec {
+
+// Returns the word as it was, and records nothing. Throws Fault unless the barrier was initialised and can take it.
+std::uint64_t signal_mbarrier(Warp& warp, const notes::MbarrierArrival& arrival);
+
+// After mark_waits: finds the tries that lead to a wait loop when they fail, so that no stream keeps such a failure.
+void mark_mbarrier_tries(std::span<const Facts> facts, std::span<Op> ops);
+
+}  // namespace smsim::exec

@@ -1,0 +1,110 @@
+#include "traces/exec/async/tensor_map.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "traces/exec/vector.h"
+
+namespace smsim::exec {
+namespace {
+
+constexpr Word kChunk = 16;
+
+Word field(Word word, int first, int bits) { return word >> first & ((Word{1} << bits) - 1); }
+
+std::int64_t signed_field(Word word, int first, int bits) {
+  return static_cast<std::int32_t>(word << (32 - first - bits)) >> (32 - bits);
+}
+
+}  // namespace
+
+TensorMap::TensorMap(const std::byte* bytes) {
+  constexpr std::array<Word, 11> kElementBytes{1, 2, 4, 4, 8, 8, 2, 4, 4, 8, 2};
+  std::array<Word, kBytes / sizeof(Word)> words{};
+  std::memcpy(words.data(), bytes, kBytes);
+  const auto require = [](bool holds, std::string_view what, Word value) {
+    if (!holds) throw Fault(fmt::format("bad tensor map: {} {}", what, value));
+  };
+  const Word format = words[2];
+  address = join(words[0], words[1]);
+  im2col = field(format, 0, 1) != 0;
+  rank = static_cast<int>(field(format, 4, 3)) + 1;
+  require(rank <= kMostRank && (!im2col || rank >= 3), "its rank is", rank);
+  require(field(format, 7, 4) < kElementBytes.size(), "its element type is number", field(format, 7, 4));
+  require(field(format, 11, 2) != 3, "its interleave is number", 3);
+  require(address % kChunk == 0, "its address modulo 16 is", address % kChunk);
+  type = static_cast<Type>(field(format, 7, 4));
+  element_bytes = kElementBytes[field(format, 7, 4)];
+  interleave_bytes = kChunk * field(format, 11, 2);
+  swizzle_bytes = field(format, 13, 2) == 0 ? 0 : kChunk << field(format, 13, 2);
+  fills_nan = field(format, 15, 1) != 0;
+  rounds_to_tf32 = field(format, 16, 1) != 0;
+  strides[0] = interleave_bytes != 0 ? interleave_bytes : element_bytes;
+  box[0] = field(words[13], 24, 8) + 1;
+  for (int i = 0; i < kMostRank; ++i) {
+    sizes[i] = std::int64_t{words[8 + i]} + 1;
+    steps[i] = field(words[13], 3 * i, 3) + 1;
+    if (i == 0) continue;
+    strides[i] = join(words[2 + i], field(words[7], 4 * (i - 1), 4)) * kChunk;
+    box[i] = field(words[14], 8 * (i - 1), 8) + 1;
+  }
+  corners = words[14];
+  pixel_count = field(words[15], 0, 10) + 1;
+  require(row_bytes() % kChunk == 0, "a row of its box is no multiple of 16 bytes, but", row_bytes());
+  require(swizzle_bytes == 0 || row_bytes() <= swizzle_bytes, "a row of its box is wider than its swizzle of",
+          swizzle_bytes);
+}
+
+Word TensorMap::row_bytes() const {
+  return interleave_bytes != 0 ? interleave_bytes : static_cast<Word>(box[0]) * element_bytes;
+}
+
+BoxRow TensorMap::row_at(const Coordinates& at) const {
+  const std::int64_t first = std::max<std::int64_t>(at[0], 0);
+  const std::int64_t last = std::min(at[0] + (interleave_bytes != 0 ? 1 : box[0]), sizes[0]);
+  if (first >= last) return {};
+  BoxRow row{address + first * strides[0], static_cast<Word>((first - at[0]) * strides[0]),
+             static_cast<Word>((last - first) * strides[0])};
+  for (int i = 1; i < rank; ++i) {
+    if (at[i] < 0 || at[i] >= sizes[i]) return {};
+    row.address += at[i] * strides[i];
+  }
+  return row;
+}
+
+void TensorMap::tile(const Coordinates& origin, std::vector<BoxRow>& rows) const {
+  constexpr std::size_t kMostRows = 1 << 16;  // far more than any shared memory holds
+  Coordinates at = origin;
+  for (int carried = 0; carried < rank;) {
+    if (rows.size() == kMostRows) throw Fault("bad tensor map: its box is larger than shared memory");
+    rows.push_back(row_at(at));
+    for (carried = interleave_bytes != 0 ? 0 : 1; carried < rank; ++carried) {
+      at[carried] += steps[carried];
+      if (at[carried] < origin[carried] + box[carried]) break;
+      at[carried] = origin[carried];
+    }
+  }
+}
+
+// The filter's base walks the bounding box from `origin` on, image after image; each pixel lies `offsets` from it.
+void TensorMap::pixels(const Coordinates& origin, Word offsets, std::vector<BoxRow>& rows) const {
+  const int spatial = rank - 2;
+  const int bits = 16 / spatial;
+  Coordinates base = origin;
+  for (Word pixel = 0; pixel < pixel_count; ++pixel) {
+    Coordinates at = base;
+    for (int i = 0; i < spatial; ++i) at[i + 1] += field(offsets, bits * i, bits);
+    rows.push_back(row_at(at));
+    int i = 0;
+    for (; i < spatial; ++i) {
+      base[i + 1] += steps[i + 1];
+      if (base[i + 1] < sizes[i + 1] + signed_field(corners, 16 + bits * i, bits)) break;
+      base[i + 1] = signed_field(corners, bits * i, bits);
+    }
+    if (i == spatial) base[rank - 1] += steps[rank - 1];
+  }
+}
+
+}  // namespace smsim::exec

@@ -1,0 +1,42 @@
+// An operand of wgmma or tcgen05.mma in shared memory, as its 64-bit descriptor lays it out.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "traces/exec/tensor/arithmetic.h"
+
+namespace smsim::exec {
+
+class SharedMatrix {
+ public:
+  static constexpr Word kChunk = 16;
+
+  static SharedMatrix of_wgmma(std::span<const std::byte> shared, std::uint64_t descriptor, bool transposed);
+  // Throws Fault if the descriptor is none of tcgen05's.
+  static SharedMatrix of_tcgen05(std::span<const std::byte> shared, std::uint64_t descriptor, bool transposed);
+
+  // The elements of 8 rows of A or columns of B from `first` on, `bytes` deep. Returns their depth. Throws Fault if
+  // they lie outside shared memory.
+  int read(int first, Word bytes, int element_bits, Codes& codes) const;
+  // The 16 bytes of an untransposed row that start at `byte`.
+  const std::byte* chunk(Word row, Word byte) const;
+
+ private:
+  SharedMatrix(std::span<const std::byte> shared, std::uint64_t descriptor, bool transposed);
+  const std::byte* at(Word offset) const;
+  const std::byte* transposed_at(Word byte, Word k) const;
+  static int gather(const SharedMatrix& matrix, int first, Word bytes, int element_bits, Codes& codes);
+
+  std::span<const std::byte> shared_;
+  Word start_;
+  Word leading_;
+  Word stride_;
+  Word phase_;               // of the swizzle's pattern, in bytes
+  Word width_ = kChunk;      // of a swizzled row
+  bool transposed_;          // M or N runs along a row, not K
+  bool wide_atoms_ = false;  // the swizzle moves 32 bytes at a time
+};
+
+}  // namespace smsim::exec
