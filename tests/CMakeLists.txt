@@ -14,6 +14,7 @@ function(smsim_tests folder)
 endfunction()
 
 smsim_tests(traces/format smsim_traces)
+smsim_tests(traces/exec smsim_traces Boost::json)
 smsim_tests(models/memory smsim_sim)
 smsim_tests(sim/config smsim_sim)
 smsim_tests(traces/launch smsim_traces)

@@ -57,19 +57,21 @@ struct Spread {
 };
 
 // False if a lane is far from the first.
-bool find_spread(const Warp& warp, const AddressOperand& operand, LaneMask lanes, Spread& spread, Offsets& offsets) {
+bool find_spread(const Warp& warp, const AddressOperand& operand, LaneMask lanes, Spread& spread,
+                 Offsets& __restrict offsets) {
   const int first = std::countr_zero(lanes);
   const Words& low = warp[operand.base];
   const Words& high = warp[operand.wide_base ? operand.base + 1 : kZeroRow];
   const Word first_low = low[first];
   const Word first_high = high[first];
   const bool wide = operand.wide_base || operand.wide_uniform;
-  offsets = per_lane(
-      [&](int lane) { return static_cast<std::int32_t>((low[lane] - first_low) & -Word{has_lane(lanes, lane)}); });
+
   std::int32_t lowest = 0;
   std::int32_t highest = 0;
   std::int32_t low_bits = 0;
-  for (const std::int32_t offset : offsets) {
+  for (int lane = 0; lane < kLanes; ++lane) {
+    const auto offset = static_cast<std::int32_t>((low[lane] - first_low) & -Word{has_lane(lanes, lane)});
+    offsets[lane] = offset;
     lowest = std::min(lowest, offset);
     highest = std::max(highest, offset);
     low_bits |= offset;
@@ -118,16 +120,20 @@ bool find_nearby(Warp& warp, Window window, const AddressOperand& operand, int s
   nearby.window = window;
   nearby.address = spread.base;
   if (window != Window::kLocal) return true;
-  nearby.stride.reset();
-  nearby.offsets = per_lane([&](int lane) {
-    return static_cast<std::int32_t>(Stack::offset(low_word(spread.base) + nearby.offsets[lane], lane));
-  });
+  nearby.stride = StreamWriter::kNoStride;
+  for (int lane = 0; lane < kLanes; ++lane) {
+    nearby.offsets[lane] = static_cast<std::int32_t>(Stack::offset(low_word(spread.base) + nearby.offsets[lane], lane));
+  }
   return true;
 }
 
 void point_at(const Nearby& nearby, LaneMask lanes, Located& located) {
-  located.bytes = per_lane([&](int lane) { return nearby.first + nearby.offsets[lane]; });
-  located.addresses = per_lane([&](int lane) { return nearby.address + nearby.offsets[lane]; });
+  std::byte* const first = nearby.first;
+  const std::uint64_t address = nearby.address;
+  for (int lane = 0; lane < kLanes; ++lane) {
+    located.bytes[lane] = first + nearby.offsets[lane];
+    located.addresses[lane] = address + nearby.offsets[lane];
+  }
   located.global = nearby.window == Window::kGlobal ? lanes : 0;
   located.shared = nearby.window == Window::kShared ? lanes : 0;
 }

@@ -26,8 +26,8 @@ struct Located {
 // The usual access: every lane in one buffer, one block's shared memory or the stack.
 struct Nearby {
   std::byte* first = nullptr;
-  StreamWriter::Offsets offsets;  // of each lane's bytes from `first`; those of idle lanes may be read too
-  std::optional<std::int32_t> stride;
+  alignas(32) StreamWriter::Offsets offsets;  // of each lane's bytes from `first`; those of idle lanes may be read too
+  std::int32_t stride = StreamWriter::kNoStride;
   Window window = Window::kGlobal;  // never generic
   std::uint64_t address = 0;        // the first lane's
 };

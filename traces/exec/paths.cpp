@@ -47,6 +47,7 @@ void Paths::park(const Path& path) {
 // The smaller group runs first; of equal ones, that which does not branch.
 void Paths::diverge(LaneMask lanes, std::uint32_t target) {
   if (target == pc) return;
+
   if (2 * std::popcount(lanes) >= std::popcount(active)) return park({target, lanes});
   park({pc, active & ~lanes});
   pc = target;
@@ -59,6 +60,7 @@ void Paths::scatter(LaneMask lanes, const PerLane<std::uint32_t>& targets) {
   for_each_group(active, all, [&](std::uint32_t target, LaneMask group) {
     parked_.insert(parked_.begin() + before, {target, group});
   });
+
   if (std::ssize(parked_) > before) resume(std::prev(parked_.end()));
 }
 
@@ -72,7 +74,7 @@ void Paths::join_barrier(int barrier, LaneMask lanes) {
   if (lanes == active && (barriers[barrier] & live & ~lanes) == 0) return;
   const Path path{pc, lanes, State::kAtBarrier, static_cast<std::uint32_t>(barrier)};
   park(path);
-  open_barrier(path, arrived(State::kYielded, 0));
+  if (open_barrier(path, arrived(State::kYielded, 0)) && active == 0) resume(std::prev(parked_.end()));
   settle();
 }
 
@@ -156,8 +158,10 @@ void Paths::settle() {
   while (release_one()) {
   }
   if (active != 0) return;
-  const auto ready = std::ranges::find(parked_.rbegin(), parked_.rend(), State::kReady, &Path::state);
-  if (ready != parked_.rend()) return resume(std::prev(ready.base()));
+  const auto ready = std::ranges::min_element(parked_.rbegin(), parked_.rend(), {}, [](const Path& path) {
+    return path.state == State::kReady ? std::popcount(path.lanes) : kLanes + 1;
+  });
+  if (ready != parked_.rend() && ready->state == State::kReady) return resume(std::prev(ready.base()));
   // Lanes that wait only for yielded ones try their barrier again.
   const LaneMask yielded = arrived(State::kYielded, 0);
   const auto blocked = std::ranges::find_if(parked_, [&](const Path& path) {

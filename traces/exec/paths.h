@@ -66,7 +66,7 @@ class Paths {
   void resume(std::vector<Path>::iterator path);
   void settle();
 
-  std::vector<Path> parked_;  // the last ready one runs next, or else the first that stood aside
+  std::vector<Path> parked_;  // the smallest ready one runs next, or else the first that stood aside
   PerLane<std::uint32_t> resume_{};
 };
 

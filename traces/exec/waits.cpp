@@ -4,12 +4,14 @@
 #include <bitset>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <vector>
 
 namespace smsim::exec {
 namespace {
 
 constexpr std::size_t kLongestWait = 128;   // instructions in a pass
+constexpr std::size_t kLongestLoop = 2048;  // with the ways round it that act, such as a critical section
 constexpr std::uint32_t kPeeledReach = 48;  // how far before its loop the compiler may put a wait's first try
 
 using Index = std::uint32_t;
@@ -36,30 +38,33 @@ class FlowGraph {
   // The instructions on the ways from `head` round to it again that need not act, ascending. Empty if there is no such
   // loop, or it is long.
   std::vector<Index> idle_loop(Index head) const {
-    const auto ahead = reach(head, [&](Index index) { return successors(index); });
     std::vector<Index> tails;
     std::ranges::copy_if(predecessors_[head], std::back_inserter(tails), [&](Index index) { return index >= head; });
+    const auto back = [&](Index index) { return index == head ? tails : predecessors_[index]; };
     // Walking back from the tails finds the program's entry unless every way to them leads through the head.
-    const auto behind = reach(head, [&](Index index) { return index == head ? tails : predecessors_[index]; });
-    if (behind.size() > kLongestWait || (head != 0 && std::ranges::binary_search(behind, Index{0}))) return {};
+    const auto whole = reach(head, back, [](Index) { return true; });
+    if (whole.size() > kLongestLoop || (head != 0 && whole.front() == 0) || surely_acts(head)) return {};
+    const auto idle = [&](Index index) { return std::ranges::binary_search(whole, index) && !surely_acts(index); };
     std::vector<Index> body;
-    std::ranges::set_intersection(ahead, behind, std::back_inserter(body));
+    std::ranges::set_intersection(reach(
+                                      head, [&](Index index) { return successors(index); }, idle),
+                                  reach(head, back, idle), std::back_inserter(body));
     const auto inside = [&](Index index) { return std::ranges::binary_search(body, index); };
-    return std::ranges::any_of(tails, inside) ? body : std::vector<Index>{};
+    return body.size() <= kLongestWait && std::ranges::any_of(tails, inside) ? body : std::vector<Index>{};
   }
 
  private:
-  template <class Neighbours>
-  std::vector<Index> reach(Index from, Neighbours neighbours) const {
-    if (surely_acts(from)) return {};
-    std::vector<Index> found{from};
-    for (std::size_t i = 0; i < found.size() && found.size() <= 4 * kLongestWait; ++i) {
-      for (const Index next : neighbours(found[i])) {
-        if (next < facts_.size() && !surely_acts(next) && std::ranges::count(found, next) == 0) found.push_back(next);
+  template <class Neighbours, class Admits>
+  std::vector<Index> reach(Index from, Neighbours neighbours, Admits admits) const {
+    std::set<Index> found{from};
+    for (std::vector<Index> work{from}; !work.empty() && found.size() <= kLongestLoop;) {
+      const std::vector<Index> nexts = neighbours(work.back());
+      work.pop_back();
+      for (const Index next : nexts) {
+        if (admits(next) && found.insert(next).second) work.push_back(next);
       }
     }
-    std::ranges::sort(found);
-    return found;
+    return {found.begin(), found.end()};
   }
 
   std::span<const Facts> facts_;

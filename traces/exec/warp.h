@@ -45,6 +45,10 @@ using SignalCounts = std::unordered_map<std::uint64_t, std::uint64_t>;
 struct Device {
   Device(Launch& launch_in, const ExecutorOptions& options_in);
 
+  bool has_waits() const {
+    return awaited[static_cast<int>(Space::kGlobal)] || awaited[static_cast<int>(Space::kShared)];
+  }
+
   Launch& launch;
   ExecutorOptions options;
   ConstantBanks constants;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <optional>
 #include <utility>
 
 #include "traces/support/vector_clones.h"
@@ -110,8 +109,8 @@ void StreamWriter::put_access(Space space, int bytes, LaneMask lanes, std::uint6
   put(packed);
 }
 
-[[gnu::flatten]] std::optional<std::int32_t> StreamWriter::access(Space space, int bytes, LaneMask lanes,
-                                                                  std::uint64_t base, const Offsets& offsets) {
+[[gnu::flatten]] std::int32_t StreamWriter::access(Space space, int bytes, LaneMask lanes, std::uint64_t base,
+                                                   const Offsets& offsets) {
   Shape shape;
   find_shape(offsets, lanes, shape);
   const auto emit = [&](const auto& packed) { put_access(space, bytes, lanes, base, shape.pattern, packed); };
@@ -128,7 +127,7 @@ void StreamWriter::put_access(Space space, int bytes, LaneMask lanes, std::uint6
     std::ranges::copy(offsets, narrow.begin());
     emit(narrow);
   }
-  return std::nullopt;
+  return kNoStride;
 }
 
 void StreamWriter::access(Space space, int bytes, LaneMask lanes, const PerLane<std::uint64_t>& addresses) {

@@ -3,7 +3,6 @@
 #include <array>
 #include <cstdint>
 #include <initializer_list>
-#include <optional>
 #include <span>
 
 #include "traces/format/step.h"
@@ -41,11 +40,11 @@ class StreamWriter {
   void access(Space space, int bytes, LaneMask lanes, const PerLane<std::uint64_t>& addresses);
 
   // The same, faster, for some lanes that all lie within kNearby of the first, which is at `base`. The other lanes'
-  // offsets are 0. Returns the stride from lane to lane, if there is one.
+  // offsets are 0. Returns the stride from lane to lane, or kNoStride.
   using Offsets = PerLane<std::int32_t>;
   static constexpr std::uint32_t kNearby = 1 << 25;
-  std::optional<std::int32_t> access(Space space, int bytes, LaneMask lanes, std::uint64_t base,
-                                     const Offsets& offsets);
+  static constexpr std::int32_t kNoStride = INT32_MIN;
+  std::int32_t access(Space space, int bytes, LaneMask lanes, std::uint64_t base, const Offsets& offsets);
   void note(NoteKind kind, std::span<const std::uint64_t> words);
   void note(NoteKind kind, std::initializer_list<std::uint64_t> words) { note(kind, {words.begin(), words.size()}); }
   void finish() {

@@ -3,7 +3,8 @@
 
     PYTHONPATH=validate record.py OUT.json [OUTPUTS.npz]
 
-A column that differs from run to run gets null. OUTPUTS.npz takes the whole outputs, for finding out what differs.
+A column that differs from run to run gets null. The approximate results are kept whole, beside OUT.json. OUTPUTS.npz
+takes all the outputs, for finding out what differs.
 """
 import json
 import subprocess
@@ -34,11 +35,13 @@ def main() -> None:
     finally:
         if sys.argv[2:]:
             np.savez_compressed(sys.argv[2], **outputs)
+    out = Path(sys.argv[1])
+    outputs["approximate"].tofile(out.with_name(out.stem.replace("conformance", "conformance-approximate") + ".bin"))
     counts = [int(run[INSTRUCTIONS]) for run in measure.profile(paths, [INSTRUCTIONS], 2)]
     for path, first, second in zip(paths, counts[::2], counts[1::2], strict=True):
         rows[path.stem]["instructions"] = first if first == second else None
     gpu = subprocess.check_output(["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"], text=True)
-    Path(sys.argv[1]).write_text(json.dumps({"format": 1, "gpu": gpu.strip(), "kernels": rows}) + "\n")
+    out.write_text(json.dumps({"format": 1, "gpu": gpu.strip(), "kernels": rows}) + "\n")
 
 
 if __name__ == "__main__":

@@ -99,6 +99,11 @@ std::array<Word, kWords> result(const Atomic& atomic, std::array<Word, kWords> o
   return old;
 }
 
+// A global atomic whose answer is used may have drawn work from a queue, of which every block should get its share.
+void share_queue(Warp& warp, const Op& op) {
+  if (op.out != kSinkRow && !op.polled) warp.give_way();
+}
+
 LaneMask first_in_each_bank(const Located& located, LaneMask lanes, int bytes) {
   LaneMask chosen = 0;
   std::array<Word, 2> banks{};  // 64-bit accesses go half a warp at a time
@@ -120,10 +125,31 @@ LaneMask beyond_the_sm(const Warp& warp, const AddressOperand& operand) {
   });
 }
 
+// Counters and histograms, which are most of all atomics.
+void add_word(Warp& warp, const Op& op, LaneMask lanes, const Nearby& nearby) {
+  const Words& addends = warp[op.in[0]];
+  Words before{};
+  for_each_bit(lanes, [&](int lane) {
+    std::byte* const bytes = nearby.first + nearby.offsets[lane];
+    std::memcpy(&before[lane], bytes, sizeof(Word));
+    const Word sum = before[lane] + addends[lane];
+    std::memcpy(bytes, &sum, sizeof sum);
+  });
+  warp.write(op.out, lanes, before);
+  warp.changed_something();
+  if (nearby.window == Window::kGlobal) share_queue(warp, op);
+}
+
 template <std::size_t kWords>
 void operate(Warp& warp, const Op& op, LaneMask lanes) {
   using Value = std::array<Word, kWords>;
   const auto atomic = op.details<Atomic>();
+  const bool counts = kWords == 1 && atomic.operation == Operation::kAdd && atomic.type <= Type::kSigned &&
+                      op.verdicts[0] == kSinkPredicate && !warp.device->has_waits();
+  if (Nearby nearby;
+      counts && locate_nearby(warp, atomic.window, atomic.address, sizeof(Word), lanes, Intent::kWrite, nearby)) {
+    return add_word(warp, op, lanes, nearby);
+  }
   const LaneMask reaching = atomic.declines ? lanes & beyond_the_sm(warp, atomic.address) : lanes;
   if (reaching == 0) return warp.decide(op.verdicts[0], lanes, 0);
   Located located;
@@ -157,8 +183,7 @@ void operate(Warp& warp, const Op& op, LaneMask lanes) {
   }
   if (changed != 0) warp.changed_something();
   note_signals(warp, located, changed);
-  // It may have drawn work from a queue, of which every block should get its share.
-  if (op.out != kSinkRow && located.global != 0 && changed != 0 && !op.polled) warp.give_way();
+  if (located.global != 0 && changed != 0) share_queue(warp, op);
 }
 
 void decode_type(Decoder& decoder, Atomic& atomic) {

@@ -61,8 +61,8 @@ struct Funnel {
   Word sign = 0;  // all ones for an arithmetic shift
 };
 
-Word shifted_left(Word value, Word amount) { return amount < 32 ? value << (amount & 31) : 0; }
-Word shifted_right(Word value, Word amount) { return amount < 32 ? value >> (amount & 31) : 0; }
+Word shifted_left(Word value, Word amount) { return value << (amount & 31) & -Word{amount < 32}; }
+Word shifted_right(Word value, Word amount) { return value >> (amount & 31) & -Word{amount < 32}; }
 
 template <bool kLeft, bool kHigh>
 Word funnel(Word low, Word amount, Word high, Funnel details) {
@@ -78,6 +78,15 @@ Word funnel(Word low, Word amount, Word high, Funnel details) {
                        : shifted_right(low, n) | shifted_left(high, 32 - n) | shifted_right(high, n - 32));
 }
 
+// The usual case: an immediate below 32, for which the answer spans the two words.
+struct Extraction {
+  Word low_shift = 0;  // 1 to 31
+};
+
+Word extract(Word low, Word high, Extraction extraction) {
+  return low >> extraction.low_shift | high << (32 - extraction.low_shift);
+}
+
 Handler shf(Decoder& decoder) {
   const bool left = decoder.required_choice({"R", "L"}) == 1;
   const bool wraps = decoder.choice({"C", "W"}).value_or(0) == 1;
@@ -86,7 +95,17 @@ Handler shf(Decoder& decoder) {
   const Word bits = type < 2 ? 32 : 64;
   decoder.details(Funnel{wraps ? bits - 1 : ~Word{0}, bits, type % 2 == 1 ? ~Word{0} : 0});
   decoder.output();
-  decoder.inputs(3);
+  decoder.input();
+  if (decoder.next_is(sass::OperandKind::kInteger) && left == high) {
+    const auto amount = static_cast<Word>(decoder.instruction().operands[2].value);
+    if (amount - 1 < 31) {
+      decoder.integer();
+      decoder.input();
+      decoder.details(Extraction{left ? 32 - amount : amount});
+      return each_lane<extract>();
+    }
+  }
+  decoder.inputs(2);
   if (left) return high ? each_lane<funnel<true, true>>() : each_lane<funnel<true, false>>();
   return high ? each_lane<funnel<false, true>>() : each_lane<funnel<false, false>>();
 }

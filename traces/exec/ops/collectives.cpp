@@ -188,7 +188,7 @@ enum class Arrival : std::uint8_t { kSync, kArrive, kCount, kAnd, kOr };
 
 struct Meeting {
   Arrival arrival = Arrival::kSync;
-  int count_shift = 0;  // a register holds the count in its high half
+  int count_shift = 0;  // a register that holds the barrier's number too has the count in its high half
 };
 
 void keep_result(Warp& warp, Arrival arrival, BlockBarriers::Tally tally) {
@@ -226,8 +226,9 @@ Handler bar(Decoder& decoder) {
   int arrival = decoder.required_choice({"SYNC", "ARV", "RED"});
   if (arrival == 2) arrival += decoder.required_choice({"POPC", "AND", "OR"});
   decoder.accept({"DEFER_BLOCKING"});
+  const bool packed = decoder.next_is(Kind::kRegister) && decoder.next_is(Kind::kRegister, 1);
+  decoder.details(Meeting{static_cast<Arrival>(arrival), packed ? 16 : 0});
   decoder.input();
-  decoder.details(Meeting{static_cast<Arrival>(arrival), decoder.next_is(Kind::kRegister) ? 16 : 0});
   if (decoder.operands_left() != 0 && !decoder.next_is_predicate()) decoder.input();
   decoder.condition_or({});
   decoder.facts.acts = true;

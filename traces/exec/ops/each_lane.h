@@ -112,10 +112,11 @@ Handler with_rounding(Decoder& decoder, Rounding rounding, Handler handler);
 struct Sign {
   static Sign decode(Decoder& decoder) { return {decoder.take_negation(), decoder.take_magnitude()}; }
 
-  double operator()(double value) const {
+  double on_number(double value) const {
     const std::uint64_t bits = std::bit_cast<std::uint64_t>(value) & ~(std::uint64_t{absolute} << 63);
-    return std::isnan(value) ? value : std::bit_cast<double>(bits ^ std::uint64_t{negate} << 63);
+    return std::bit_cast<double>(bits ^ std::uint64_t{negate} << 63);
   }
+  double operator()(double value) const { return std::isnan(value) ? value : on_number(value); }
 
   std::uint8_t negate = 0;
   std::uint8_t absolute = 0;

@@ -10,9 +10,21 @@ namespace {
 
 using Signs = std::array<Sign, 3>;
 
-double add(double a, double b, Signs signs) { return with_nan_of(signs[0](a) + signs[1](b), b, a); }
-double multiply(double a, double b, Signs signs) { return with_nan_of(signs[0](a) * signs[1](b), b, a); }
-double fused(double a, double b, double c, Signs signs) { return fused_double(signs[0](a), signs[1](b), signs[2](c)); }
+// Each gives the right number, or else some NaN.
+double add(double a, double b, double /*c*/, Signs signs) { return signs[0].on_number(a) + signs[1].on_number(b); }
+double multiply(double a, double b, double /*c*/, Signs signs) { return signs[0].on_number(a) * signs[1].on_number(b); }
+double fused(double a, double b, double c, Signs signs) {
+  return std::fma(signs[0].on_number(a), signs[1].on_number(b), signs[2].on_number(c));
+}
+double proper_nan(double a, double b, double c) { return with_nan_of(std::nan(""), b, c, a); }
+
+template <auto kFunction>
+void compute(Warp& warp, const Op& op, LaneMask lanes) {
+  auto results = per_lane(on_operands<kFunction>(warp, op));
+  for_each_bit(lanes & lanes_where([&](int lane) { return std::isnan(results[lane]); }),
+               [&](int lane) { results[lane] = on_operands<proper_nan>(warp, op)(lane); });
+  warp.write(op.out, lanes, per_lane([&](int lane) { return std::bit_cast<std::uint64_t>(results[lane]); }));
+}
 
 template <auto kFunction, int kInputs>
 Handler arithmetic(Decoder& decoder) {
@@ -23,7 +35,7 @@ Handler arithmetic(Decoder& decoder) {
     decoder.wide_input(Number::kFloat);
   }
   decoder.details(signs);
-  return with_rounding(decoder, decode_rounding(decoder), each_lane<kFunction>());
+  return with_rounding(decoder, decode_rounding(decoder), vectorized<compute<kFunction>>());
 }
 
 double first(double a, double /*b*/) { return a; }

@@ -72,7 +72,7 @@ void load(Warp& warp, const Op& op, LaneMask lanes) {
   }
   const std::byte* const first = nearby.first;
   if (nearby.stride == 0) return write_loaded<T>(warp, op.out, lanes, [&](int) { return first; });
-  if (nearby.stride == sizeof(T) && lanes == kAllLanes) {
+  if (nearby.stride == int{sizeof(T)} && lanes == kAllLanes) {
     return write_loaded<T>(warp, op.out, lanes, [&](std::size_t lane) { return first + sizeof(T) * lane; });
   }
   write_loaded<T>(warp, op.out, lanes, [&](int lane) { return first + nearby.offsets[lane]; });
@@ -125,11 +125,11 @@ template <class T>
 void store(Warp& warp, const Op& op, LaneMask lanes) {
   const auto transfer = op.details<Transfer>();
   const PerLane<T> values = stored_values<T>(warp, op.in[0]);
-  const bool signals = transfer.strong && warp.device->awaited != decltype(Device::awaited){};
+  const bool signals = transfer.strong && warp.device->has_waits();
   warp.changed_something();
   if (Nearby nearby;
       !signals && locate_nearby(warp, transfer.window, transfer.address, sizeof(T), lanes, Intent::kWrite, nearby)) {
-    if (nearby.stride == sizeof(T) && lanes == kAllLanes) {
+    if (nearby.stride == int{sizeof(T)} && lanes == kAllLanes) {
       std::memcpy(nearby.first, &values, sizeof values);
     } else {
       scatter(values, lanes, [&, first = nearby.first](int lane) { return first + nearby.offsets[lane]; });

@@ -22,7 +22,10 @@ __device__ __forceinline__ void start() {
 __device__ __forceinline__ void note(const Thread& t, int column) {
   unsigned turn;
   const auto address = static_cast<unsigned>(__cvta_generic_to_shared(&turns()));
-  asm volatile("{.reg .u32 n; ld.shared.u32 %0, [%1]; add.u32 n, %0, 1; st.shared.u32 [%1], n;}" : "=r"(turn) : "r"(address) : "memory");
+  asm volatile("{.reg .u32 n; ld.shared.u32 %0, [%1]; add.u32 n, %0, 1; st.shared.u32 [%1], n;}"
+               : "=r"(turn)
+               : "r"(address)
+               : "memory");
   t.out[column * kThreads] = t.out[column * kThreads] * 3 + __activemask();
   t.out[(column + 1) * kThreads] = t.out[(column + 1) * kThreads] * 256 + turn + 1;
 }
@@ -72,14 +75,30 @@ KERNEL(switches, 18) {
 #pragma unroll 1
   for (int pass = 0; pass < 2; ++pass) {
     switch (t.random(pass) % 9) {
-      case 0: note(t, 0); break;
-      case 1: note(t, 2), t.out[0] += 5; [[fallthrough]];
-      case 2: note(t, 4), t.out[0] *= seed; break;
-      case 3: note(t, 6), t.out[0] ^= seed; break;
-      case 4: note(t, 8), t.out[0] /= seed; break;
-      case 5: note(t, 10); return;
-      case 6: note(t, 12), t.out[0] -= seed; continue;
-      case 7: note(t, 14), t.out[0] >>= 1; break;
+      case 0:
+        note(t, 0);
+        break;
+      case 1:
+        note(t, 2), t.out[0] += 5;
+        [[fallthrough]];
+      case 2:
+        note(t, 4), t.out[0] *= seed;
+        break;
+      case 3:
+        note(t, 6), t.out[0] ^= seed;
+        break;
+      case 4:
+        note(t, 8), t.out[0] /= seed;
+        break;
+      case 5:
+        note(t, 10);
+        return;
+      case 6:
+        note(t, 12), t.out[0] -= seed;
+        continue;
+      case 7:
+        note(t, 14), t.out[0] >>= 1;
+        break;
     }
     note(t, 16);
   }
@@ -149,7 +168,8 @@ KERNEL(collectives, 22) {
   t.put(__match_any_sync(half, value % 4));
   t.put(__any_sync(half, value % 16 == 0));
   const auto tile = cg::tiled_partition<8>(cg::this_thread_block());
-  if (tile.meta_group_rank() % 3 != 0) value = cg::reduce(tile, value, cg::greater<unsigned>()) + tile.shfl_up(value, 2);
+  if (tile.meta_group_rank() % 3 != 0)
+    value = cg::reduce(tile, value, cg::greater<unsigned>()) + tile.shfl_up(value, 2);
   t.put(value);
   t.put(cg::inclusive_scan(tile, value));
   const auto group = cg::labeled_partition(cg::tiled_partition<32>(cg::this_thread_block()), t.random(1) % 3);

@@ -12,7 +12,10 @@ constexpr int kIntegers = 0, kFloats = 3, kHalves = 6, kBfloats = 9, kLongs = 12
 // A thread's operands, and its place in each column of the output.
 struct Thread {
   __device__ Thread(const unsigned* all_operands, unsigned* all_out)
-      : id(blockIdx.x * blockDim.x + threadIdx.x), lane(threadIdx.x % 32), operands(all_operands + id), out(all_out + id) {}
+      : id(blockIdx.x * blockDim.x + threadIdx.x),
+        lane(threadIdx.x % 32),
+        operands(all_operands + id),
+        out(all_out + id) {}
 
   template <class T = unsigned>
   __device__ T get(int row) const {
@@ -38,9 +41,9 @@ struct Thread {
   unsigned* out;
 };
 
-#define KERNEL(name, columns)                                                            \
-  __device__ __forceinline__ void name##_body(Thread, unsigned);                         \
+#define KERNEL(name, columns)                                                               \
+  __device__ __forceinline__ void name##_body(Thread, unsigned);                            \
   extern "C" __global__ void name(const unsigned* operands, unsigned* out, unsigned seed) { \
-    name##_body(Thread(operands, out), seed);                                            \
-  }                                                                                      \
+    name##_body(Thread(operands, out), seed);                                               \
+  }                                                                                         \
   __device__ __forceinline__ void name##_body(Thread t, unsigned seed)

@@ -14,8 +14,8 @@
 KERNEL(libm, 44) {
   const double d = t.get<double>(kDoubles), e = t.get<double>(kDoubles + 2);
   const float f = t.get<float>(kFloats), g = t.get<float>(kFloats + 1);
-  for (const double result : {exp(d), log(d), sin(d), cos(d), pow(d, e), atan2(d, e), erf(d), fmod(d, e), round(d), cospi(d),
-                              ldexp(d, t.lane), nextafter(d, e), hypot(d, e), tan(d)}) {
+  for (const double result : {exp(d), log(d), sin(d), cos(d), pow(d, e), atan2(d, e), erf(d), fmod(d, e), round(d),
+                              cospi(d), ldexp(d, t.lane), nextafter(d, e), hypot(d, e), tan(d)}) {
     t.put(result);
   }
   for (const float result : {sinf(f), cosf(f), logf(f), log1pf(f), roundf(f), fmodf(f, g), fdimf(f, g), sinpif(f),
@@ -29,20 +29,24 @@ KERNEL(libm, 44) {
 KERNEL(intrinsics, 40) {
   const unsigned a = t.get(kIntegers), b = t.get(kIntegers + 1), c = t.get(kIntegers + 2);
   bool first, second;
-  for (const unsigned result : {__vaddss4(a, b), __vsubus2(a, b), __vcmpgts4(a, b), __vabs2(a), __vsadu4(a, b), __vneg2(a), __vsub2(a, b),
-                                __vhaddu4(a, b), __vimax3_u16x2(a, b, c), __viaddmin_s16x2_relu(a, b, c),
-                                __vibmax_s16x2(a, b, &first, &second), __urhadd(a, b), __funnelshift_rc(a, b, c),
-                                __vibmin_u32(a, b, &second)}) {
+  for (const unsigned result :
+       {__vaddss4(a, b), __vsubus2(a, b), __vcmpgts4(a, b), __vabs2(a), __vsadu4(a, b), __vneg2(a), __vsub2(a, b),
+        __vhaddu4(a, b), __vimax3_u16x2(a, b, c), __viaddmin_s16x2_relu(a, b, c), __vibmax_s16x2(a, b, &first, &second),
+        __urhadd(a, b), __funnelshift_rc(a, b, c), __vibmin_u32(a, b, &second)}) {
     t.put(result);
   }
   t.put(first + 2 * second);
-  const auto wide = static_cast<unsigned __int128>(t.get<unsigned long long>(kLongs)) << 64 | t.get<unsigned long long>(kLongs + 2);
+  const auto wide =
+      static_cast<unsigned __int128>(t.get<unsigned long long>(kLongs)) << 64 | t.get<unsigned long long>(kLongs + 2);
   t.put(wide * wide - (wide >> c % 128));
   t.put(wide / (t.get<unsigned long long>(kLongs + 4) | 1));
   const auto h = t.get<__half2>(kHalves), i = t.get<__half2>(kHalves + 1);
   const auto x = t.get<__nv_bfloat162>(kBfloats), y = t.get<__nv_bfloat162>(kBfloats + 1);
-  for (const __half2 result : {__hcmadd(h, i, h), h2ceil(h), __hmax2_nan(h, __lowhigh2highlow(i)), __hisnan2(h), __halves2half2(h.x * i.y, h.y - i.x)}) t.put(result);
-  for (const __nv_bfloat162 result : {__hcmadd(x, y, x), h2trunc(x), __hfma2_sat(x, y, x), __hgtu2(x, y)}) t.put(result);
+  for (const __half2 result : {__hcmadd(h, i, h), h2ceil(h), __hmax2_nan(h, __lowhigh2highlow(i)), __hisnan2(h),
+                               __halves2half2(h.x * i.y, h.y - i.x)})
+    t.put(result);
+  for (const __nv_bfloat162 result : {__hcmadd(x, y, x), h2trunc(x), __hfma2_sat(x, y, x), __hgtu2(x, y)})
+    t.put(result);
   t.put(__hbeq2(h, i) + 2 * __hbltu2(x, y));
   t.put(__nv_fp8x4_e4m3(float4{t.get<float>(kFloats), h.x, x.y, -3}));
   t.put(static_cast<float2>(t.get<__nv_fp8x2_e5m2>(kIntegers)));
@@ -95,7 +99,8 @@ KERNEL(waits, 8) {
   if (threadIdx.x == 0) {
     unsigned seen = 1;
     if (blockIdx.x + 1 != gridDim.x) {
-      for (unsigned pause = 8; (seen = Flag(words[blockIdx.x + 1]).load(cuda::memory_order_acquire)) == 0; pause += 8) __nanosleep(pause % 256);
+      for (unsigned pause = 8; (seen = Flag(words[blockIdx.x + 1]).load(cuda::memory_order_acquire)) == 0; pause += 8)
+        __nanosleep(pause % 256);
     }
     Flag(words[blockIdx.x]).store(seen * 3, cuda::memory_order_release);
   }

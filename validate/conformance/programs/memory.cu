@@ -49,8 +49,11 @@ KERNEL(spaces, 54) {
   t.put(through_generic(place, r * 7));
   t.put(__isGlobal(place) + 2 * __isShared(place) + 4 * __isLocal(place) + 8 * __isConstant(place));
   load_each<signed char, short>(t, place, r % 8);
-  t.put(__ldcs(t.operands) + __ldcg(t.operands + kThreads) + __ldlu(t.operands) + __ldcv(t.operands) + __ldg(t.operands));
-  asm volatile("prefetch.global.L2 [%0]; prefetch.global.L1 [%0]; fence.acq_rel.gpu; fence.sc.sys; fence.proxy.async;" ::"l"(t.operands));
+  t.put(__ldcs(t.operands) + __ldcg(t.operands + kThreads) + __ldlu(t.operands) + __ldcv(t.operands) +
+        __ldg(t.operands));
+  asm volatile(
+      "prefetch.global.L2 [%0]; prefetch.global.L1 [%0]; fence.acq_rel.gpu; fence.sc.sys; fence.proxy.async;" ::"l"(
+          t.operands));
   // Which of the lanes that store to one word wins.
   __syncthreads();
   shared[threadIdx.x / 32 * 32 + r % 3].x = t.lane;
@@ -64,11 +67,15 @@ template <int kBytes>
 __device__ __forceinline__ void copy(Thread& t, uint4* to, const void* from) {
   const auto address = static_cast<unsigned>(__cvta_generic_to_shared(to));
   *to = {~0U, ~0U, ~0U, ~0U};
-  asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3; cp.async.wait_all;" ::"r"(address), "l"(from), "n"(kBytes),
-               "r"(t.random() % (kBytes + 1)) : "memory");
+  asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3; cp.async.wait_all;" ::"r"(address), "l"(from),
+               "n"(kBytes), "r"(t.random() % (kBytes + 1))
+               : "memory");
   t.put(*to);
-  asm volatile("{.reg .pred p; setp.eq.u32 p, %3, 0; cp.async.ca.shared.global.L2::128B [%0], [%1], %2, p;}"
-               "cp.async.commit_group; cp.async.wait_group 0;" ::"r"(address), "l"(from), "n"(kBytes), "r"(t.random(1) % 2) : "memory");
+  asm volatile(
+      "{.reg .pred p; setp.eq.u32 p, %3, 0; cp.async.ca.shared.global.L2::128B [%0], [%1], %2, p;}"
+      "cp.async.commit_group; cp.async.wait_group 0;" ::"r"(address),
+      "l"(from), "n"(kBytes), "r"(t.random(1) % 2)
+      : "memory");
   t.put(*to);
 }
 
@@ -131,8 +138,11 @@ KERNEL(atomics, 276) {
   *cell = {t.get(kFloats + 2), t.get(kFloats), 0, 0};
   t.put(atomicAdd(reinterpret_cast<float4*>(cell), addend));
   atomicAdd(reinterpret_cast<float2*>(cell), float2{addend.y, addend.x});
-  asm volatile("red.global.max.noftz.v2.f16x2 [%0], {%1, %2}; red.global.min.noftz.v4.bf16x2 [%0], {%1, %2, %2, %1};" ::"l"(cell),
-               "r"(t.get(kHalves)), "r"(t.get(kBfloats)) : "memory");
+  asm volatile(
+      "red.global.max.noftz.v2.f16x2 [%0], {%1, %2}; red.global.min.noftz.v4.bf16x2 [%0], {%1, %2, %2, %1};" ::"l"(
+          cell),
+      "r"(t.get(kHalves)), "r"(t.get(kBfloats))
+      : "memory");
   t.put(atomicExch(cell, uint4{1, 2, 3, t.lane % 2}));
   atomicCAS(cell, uint4{1, 2, 3, 1}, uint4{5, 6, 7, 8});
   t.put(*cell);

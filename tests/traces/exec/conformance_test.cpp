@@ -1,0 +1,121 @@
+// Holds the executor to what an H100 computed for the kernels of validate/conformance.
+#include <gtest/gtest.h>
+
+#include <bit>
+#include <boost/crc.hpp>
+#include <boost/json.hpp>
+#include <cmath>
+#include <fstream>
+
+#include "support/module_launch.h"
+#include "traces/exec/execution.h"
+#include "traces/exec/floats.h"
+#include "traces/launch/launch_file.h"
+#include "traces/support/files.h"
+
+namespace smsim::testing {
+namespace {
+
+constexpr std::size_t kThreads = 2048;
+constexpr std::string_view kValidate = SMSIM_SOURCE_DIR "/validate/";
+
+std::string kernel_file(const std::string& name) { return std::string(kValidate) + "conformance/kernels/" + name; }
+std::string measured_file(const std::string& name) { return read_file(std::string(kValidate) + "measured/" + name); }
+
+std::vector<std::string> column_names(const std::string& kernel) {
+  std::vector<std::string> names;
+  std::ifstream file(kernel_file(kernel + ".columns"));
+  for (std::string line; std::getline(file, line);) names.push_back(line);
+  return names;
+}
+
+struct Expectation {
+  const char* kernel;
+  double count_tolerance = 0;
+  std::vector<std::size_t> only_columns = {};  // all, if empty
+};
+
+class Conformance : public ::testing::TestWithParam<Expectation> {};
+
+TEST_P(Conformance, GivesTheBitsAndTheInstructionCountOfAnH100) {
+  const Expectation& expectation = GetParam();
+  const std::string kernel = expectation.kernel;
+  const auto measured = boost::json::parse(measured_file("conformance-h100.json")).at("kernels").at(kernel);
+  const Execution execution(load_launch(kernel_file(kernel + ".toml")));
+  const std::vector<std::uint32_t> out = execution.out();
+  const std::vector<std::string> names = column_names(kernel);
+  ASSERT_EQ(names.size(), measured.at("columns").as_array().size());
+  for (std::size_t column = 0; column < names.size(); ++column) {
+    if (!expectation.only_columns.empty() && std::ranges::count(expectation.only_columns, column) == 0) continue;
+    boost::crc_32_type crc;
+    crc.process_bytes(&out[column * kThreads], kThreads * sizeof out[0]);
+    EXPECT_EQ(crc.checksum(), measured.at("columns").at(column).to_number<std::uint32_t>()) << names[column];
+  }
+  if (measured.at("instructions").is_null()) return;  // the GPU's own runs differ
+  const auto count = measured.at("instructions").to_number<double>();
+  EXPECT_NEAR(static_cast<double>(execution.instructions()), count, count * expectation.count_tolerance);
+}
+
+std::string kernel_name(const ::testing::TestParamInfo<Expectation>& info) { return info.param.kernel; }
+
+// A GPU now and then switches between a warp's paths for reasons of timing. Where paths are many and long, the counts
+// therefore differ a little, and the columns that record the paths' order are left out.
+INSTANTIATE_TEST_SUITE_P(Kernels, Conformance,
+                         ::testing::ValuesIn(std::vector<Expectation>{
+                             {"scalar"},
+                             {"uniform"},
+                             {"integer"},
+                             {"float", 0.002},
+                             {"half"},
+                             {"conversion"},
+                             {"warp"},
+                             {"libm", 0.0001},
+                             {"intrinsics"},
+                             {"block_algorithms"},
+                             {"mma"},
+                             {"tiles"},
+                             {"async_copies"},
+                             {"spaces", 0.025},
+                             {"atomics", 0.02},
+                             {"contention", 0.005},
+                             {"waits"},
+                             {"named_barriers"},
+                             {"collectives", 0.01},
+                             {"branches"},
+                             {"yield_alone"},
+                             {"switches", 0.005, {0, 2, 4, 6, 8, 10, 12, 14, 16}},
+                             {"loops", 0.005, {12}},
+                             {"calls", 0.02, {4, 5}},
+                             {"yields", 0.1, {9}}}),
+                         kernel_name);
+
+// A result of one of the approximate cases, and by how much another may differ from it.
+std::pair<double, double> value_and_slack(const std::string& name, std::uint32_t bits) {
+  const auto has = [&](std::string_view part) { return name.find(part) != std::string::npos; };
+  const double value = has("bf16")  ? exec::kBf16.decode(bits)
+                       : has("f16") ? exec::kF16.decode(bits)
+                       : has("f64") ? std::bit_cast<double>(std::uint64_t{bits} << 32)
+                                    : std::bit_cast<float>(bits);
+  if (has("f16")) return {value, std::abs(value) * (has("bf16") ? 0x1p-6 : 0x1p-9) + 0x1p-23};
+  if (has("sin") || has("cos") || has("lg2") || has("tanh")) return {value, 2e-5};
+  return {value, std::abs(value) * (has("f64") ? 0x1p-19 : 0x1p-21) + 0x1p-148};
+}
+
+TEST(SpecialFunctions, AreWithinTheHardwaresErrorAndAgreeOnInfinitiesAndNans) {
+  const std::vector<std::uint32_t> out = Execution(load_launch(kernel_file("approximate.toml"))).out();
+  const auto measured = elements<std::uint32_t>(measured_file("conformance-approximate-h100.bin"));
+  const std::vector<std::string> names = column_names("approximate");
+  ASSERT_EQ(out.size(), measured.size());
+  for (std::size_t i = 0; i < out.size(); ++i) {
+    if (out[i] == measured[i]) continue;
+    const std::string& name = names[i / kThreads];
+    const auto [value, slack] = value_and_slack(name, measured[i]);
+    const double ours = value_and_slack(name, out[i]).first;
+    if (std::isnan(value) && std::isnan(ours)) continue;
+    ASSERT_TRUE(ours == value || std::abs(ours - value) <= slack)
+        << name << ", thread " << i % kThreads << ": " << ours << " for " << value;
+  }
+}
+
+}  // namespace
+}  // namespace smsim::testing
