@@ -27,6 +27,7 @@ MACROS = {
     "RELATION": "{eq/ne/lt/le/gt/ge/equ/neu/ltu/leu/gtu/geu/num/nan}",
 }
 OPERANDS = [kind + position for kind in "ifhgld" for position in "abc"]
+AS_WORDS = {"r": "", "R": "mov.b64 {r, u}, R;", "w": "cvt.u32.u16 r, w;", "p": "selp.u32 r, 1, 0, p;"}
 DECLARATIONS = """
 .version 8.8
 .target sm_90a
@@ -74,7 +75,7 @@ def arithmetic_kernel(name: str, cases: list[str], uniform: bool) -> tuple[str, 
     for case in cases:
         result = re.findall(r"\b[rRwp]\b", case.split(";")[-1].split(",")[0].split()[-1])[0]
         lines.append(case.replace("[", "{").replace("]", "}") + ";")
-        lines.append({"r": "", "R": "mov.b64 {r, u}, R;", "w": "cvt.u32.u16 r, w;", "p": "selp.u32 r, 1, 0, p;"}[result])
+        lines.append(AS_WORDS[result])
         for word, label in [("r", ""), ("u", " (high word)")][:1 + (result == "R")]:
             lines.append(f"xor.b32 {word}, {word}, thread;" * uniform)
             lines.append(f"st.global.b32 [target+{4 * THREADS * len(columns)}], {word};")
@@ -105,7 +106,7 @@ count = {THREADS * len(columns)}
 
 
 def compile_cubin(source: Path, name: str) -> None:
-    subprocess.run(["nvcc", "-arch=sm_90a", "-cubin", "-std=c++17", source, "-o", KERNELS / f"{name}.cubin"], check=True)
+    subprocess.run(["nvcc", "-arch=sm_90a", "-cubin", source, "-o", KERNELS / f"{name}.cubin"], check=True)
 
 
 def build_arithmetic(path: Path, name: str) -> None:

@@ -20,7 +20,7 @@ INSTRUCTIONS = "smsp__inst_executed.sum"
 
 
 def main() -> None:
-    cuda, outputs, rows = measure.Driver(), {}, {}
+    cuda, outputs, columns = measure.Driver(), {}, {}
     paths = sorted(Path(__file__).with_name("kernels").glob("*.toml"))
     try:
         for path in paths:
@@ -31,15 +31,15 @@ def main() -> None:
             launch.close()
             outputs[path.stem] = runs[0]
             sums = [{zlib.crc32(column.tobytes()) for column in same} for same in zip(*runs, strict=True)]
-            rows[path.stem] = {"columns": [crcs.pop() if len(crcs) == 1 else None for crcs in sums], "instructions": None}
+            columns[path.stem] = [crcs.pop() if len(crcs) == 1 else None for crcs in sums]
     finally:
         if sys.argv[2:]:
-            np.savez_compressed(sys.argv[2], **outputs)
+            np.savez_compressed(sys.argv[2], allow_pickle=False, **outputs)
     out = Path(sys.argv[1])
     outputs["approximate"].tofile(out.with_name(out.stem.replace("conformance", "conformance-approximate") + ".bin"))
     counts = [int(run[INSTRUCTIONS]) for run in measure.profile(paths, [INSTRUCTIONS], 2)]
-    for path, first, second in zip(paths, counts[::2], counts[1::2], strict=True):
-        rows[path.stem]["instructions"] = first if first == second else None
+    rows = {name: {"columns": crcs, "instructions": first if first == second else None}
+            for (name, crcs), first, second in zip(columns.items(), counts[::2], counts[1::2], strict=True)}
     gpu = subprocess.check_output(["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"], text=True)
     out.write_text(json.dumps({"format": 1, "gpu": gpu.strip(), "kernels": rows}) + "\n")
 
