@@ -86,11 +86,14 @@ int SubCore::start_special(Warp& warp, Cycle now) {
   const PipesConfig& pipes = config_->pipes;
   if (op.result_cycles != 0) result_bus_.book(op.result_distance, op.result_cycles, now);
   if (op.port == Port::kFp64 && op.tally == Tally::kTensor) fp16_mma_cycles_ += op.interval;
-  const auto early = static_cast<int>(op.fed ? std::max<Cycle>(warp.bypass_until - now, 0) : 0);
-  const int frozen = op.two_passes ? pipes.second_pass + early : 0;
-  if (op.feeds_two_passes) warp.bypass_until = now + frozen + pipes.wide_source_latency;
-  // Its own warp is held by the dispatcher, not by its stall count.
-  if (op.stall > 2) warp.dispatch_held = static_cast<std::uint8_t>(frozen);
+  const auto early = static_cast<std::uint8_t>(op.fed ? std::max<Cycle>(warp.bypass_until - now, 0) : 0);
+  const int frozen = op.two_passes ? pipes.second_pass : 0;
+  if (op.feeds_two_passes) warp.bypass_until = now + frozen + early + pipes.wide_source_latency;
+  if (early != 0) {
+    warp.stall_count += early;
+    warp.stall_end += early;
+    warp.dispatch_held = static_cast<std::uint8_t>(early + frozen);
+  }
   return frozen;
 }
 
@@ -131,9 +134,13 @@ void SubCore::act(Warp& warp, int slot, Cycle now) {
     }
     case Action::kBarrierSync:
     case Action::kBarrierArrive:
-      barrier_slot_ = units_->adu.reserve(index_, 1, now);
-      sources_read = done = barrier_slot_ + config_->adu.read_latency;
+      adu_slot_ = units_->adu.reserve(index_, 1, now);
+      sources_read = done = adu_slot_ + config_->adu.read_latency;
       reach_barrier(warp);
+      break;
+    case Action::kIndirectBranch:
+      adu_slot_ = units_->adu.reserve(index_, 2, now);  // the target is a pair of registers
+      sources_read = done = adu_slot_ + config_->adu.read_latency;
       break;
     case Action::kWaitCounter: {
       warp.counter_wait = &op;
@@ -200,10 +207,11 @@ inline void SubCore::advance(Warp& warp, int slot, Cycle now) {
   const MicroOp& op = *warp.op;
   const Step& step = warp.stream.step();
   const LaneMask lanes = step.active;
+  const bool taken = step.enabled != 0;
   const bool more = warp.stream.advance();
   // Lanes that reach a barrier apart wait there for the rest of their warp.
   if (warp.at_barrier != 0 && (!more || (step.active & warp.at_barrier) != 0)) {
-    arrive_at_barrier(warp, slot, std::max(barrier_slot_, now));
+    arrive_at_barrier(warp, slot, std::max(adu_slot_, now));
   }
   if (!more) {
     warp.block->barriers.warp_exited(now);
@@ -211,7 +219,7 @@ inline void SubCore::advance(Warp& warp, int slot, Cycle now) {
     warp.only_stalled = false;
     return update_wake_time(warp);
   }
-  if (step.jumped || op.action == Action::kConverge) {
+  if (step.jumped || op.action == Action::kConverge || (op.action == Action::kIndirectBranch && taken)) {
     redirect(warp, op, lanes, now);
   } else if (step.index % kInstructionsPerLine == 0) {
     const int buffer = config_->fetch.buffer;
@@ -222,13 +230,21 @@ inline void SubCore::advance(Warp& warp, int slot, Cycle now) {
 
 void SubCore::redirect(Warp& warp, const MicroOp& from, LaneMask lanes, Cycle now) {
   const ControlConfig& control = config_->control;
-  const LaneMask next = warp.stream.step().active;
-  int latency = from.action == Action::kConverge ? from.latency : control.taken_latency;
-  if ((next & lanes) == 0) {
-    latency = std::max(latency, control.switch_latency);
-  } else if (next != lanes && from.action == Action::kBranch &&
-             warp.op + 1 == &kernel_->program.ops[warp.stream.step().index]) {
-    latency = control.diverge_latency;
+  const Step& next = warp.stream.step();
+  Cycle latency = from.action == Action::kConverge ? from.latency : control.taken_latency;
+  if (from.action == Action::kIndirectBranch) latency = adu_slot_ - now + from.latency;
+  warp.parked &= ~next.active;
+  if ((next.active & lanes) == 0) {
+    // Choosing among several waiting paths takes as long as a YIELD.
+    latency = std::max<Cycle>(latency, warp.parked != 0 ? control.yield_latency : control.switch_latency);
+  } else if ((lanes & ~next.active) != 0) {
+    if (!from.exits) warp.parked |= lanes & ~next.active;
+    if (from.action == Action::kBranch) {
+      if (&from + 1 == &kernel_->program.ops[next.index]) latency = control.diverge_latency;
+      const Cycle queued = std::max<Cycle>(pipes_.free_at(Port::kCbu) + slip_ - now, 0);
+      pipes_.accept(Port::kCbu, control.cbu_interval, now + queued - slip_);
+      latency += queued;
+    }
   }
   if (warp.gate == Gate::kNone && warp.hold_until <= now)
     hold(warp, Stall::kBranchResolving, now + latency - control.fetch_latency);

@@ -96,7 +96,9 @@ MicroOp lower_one(const sass::Instruction& instruction, const sass::RegisterUse&
     op.interval = static_cast<std::uint8_t>(std::min(config.mma.interval(shape), 255));
     op.latency = static_cast<std::uint16_t>(op.interval + config.mma.fp64_latency);
   }
-  if (op.port == Port::kAdu && op.read_count != 0) op.latency += config.adu.operand_latency;
+  op.exits = instruction.opcode == "EXIT";
+  if (op.port == Port::kAdu && op.action != Action::kIndirectBranch && op.read_count != 0)
+    op.latency += config.adu.operand_latency;
   for (const sass::Operand& operand : instruction.operands) {
     if (operand.kind == OperandKind::kConstant) op.constant = operand.bank << 16 | (operand.value & 0xffff);
   }

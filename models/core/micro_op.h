@@ -32,6 +32,7 @@ enum class Action : std::uint8_t {
   kNone,
   kDelayedResult,  // a counter is held for `latency` cycles
   kBranch,
+  kIndirectBranch,
   kConverge,  // the convergence unit picks the lanes that go on
   kWaitCounter,
   kSleep,
@@ -95,6 +96,7 @@ struct alignas(64) MicroOp {
   bool feeds_two_passes : 1 = false;  // such an instruction soon reads its result
   bool fed : 1 = false;               // it is that instruction
   bool short_result : 1 = false;      // a short pipe writes a register for it
+  bool exits : 1 = false;
   bool reads_clock : 1 = false;
   bool waits_for_barrier : 1 = false;
   bool long_latency : 1 = false;  // its counters stall a warp as long_scoreboard

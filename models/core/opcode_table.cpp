@@ -64,8 +64,9 @@ void OpcodeTable::add_control(const SmConfig& config) {
   add({"EXIT"}, unit(Port::kNone, Tally::kCbu, Action::kBranch));
   add({"BSSY", "BREAK", "BMOV", "ELECT"},
       unit(Port::kCbu, Tally::kCbu, Action::kNone, control.cbu_interval, control.converge_latency));
-  add({"BSYNC", "BRX", "BRXU", "JMX", "JMXU", "RET"},
-      unit(Port::kCbu, Tally::kCbu, Action::kConverge, control.cbu_interval, control.converge_latency));
+  add({"BSYNC"}, unit(Port::kCbu, Tally::kCbu, Action::kConverge, control.cbu_interval, control.converge_latency));
+  add({"BRX", "BRXU", "JMX", "JMXU", "RET"},
+      unit(Port::kAdu, Tally::kAdu, Action::kIndirectBranch, 1, control.indirect_latency));
   add({"YIELD"}, unit(Port::kCbu, Tally::kCbu, Action::kConverge, control.yield_interval, control.yield_latency));
   add({"NANOSLEEP"}, unit(Port::kCbu, Tally::kCbu, Action::kSleep, control.cbu_interval, control.yield_latency));
   add({"DEPBAR"}, unit(Port::kNone, Tally::kNone, Action::kWaitCounter));

@@ -55,7 +55,7 @@ struct PipesConfig {
     parameters.add("fma_lite", &fma_lite, "Whether the FMA pipe has a second half, for FP32 alone.");
     parameters.add("second_pass", &second_pass, {0, 16}, "cycles", "How long a wide multiply freezes the sub-core.");
     parameters.add("wide_source_latency", &wide_source_latency, {0, 32}, "cycles",
-                   "It freezes further until its factors were issued this long ago, as it cannot use the bypass.");
+                   "Its warp is held until its factors were issued this long ago: it cannot use the bypass.");
     parameters.add("fp64_result_distance", &fp64_result_distance, {1, ResultBus::kFarthest}, "cycles",
                    "A short instruction this long after one of the FP64 pipe would finish with it.");
     parameters.add("tensor_switch", &tensor_switch, {0, 32}, "cycles",

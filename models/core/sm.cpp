@@ -81,6 +81,7 @@ void Sm::start_block(Cycle now) {
 
   const int warps = kernel_->trace->kernel().warps_per_block();
   const auto count = static_cast<int>(sub_cores_.size());
+  block.age = blocks_started_++;
   block.warps_left = warps;
   block.pieces.open(*kernel_->trace, block.id);
   block.barriers.reset(warps);

@@ -64,6 +64,7 @@ class Sm {
   std::deque<ResidentBlock> blocks_;
   std::vector<ResidentBlock*> unused_blocks_;
   std::vector<Vacancy> vacancies_;
+  std::uint64_t blocks_started_ = 0;
   int retired_warps_ = 0;
   Cycle active_since_ = 0;
   Cycle active_cycles_ = 0;

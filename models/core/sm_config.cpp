@@ -15,6 +15,8 @@ void ControlConfig::declare(Parameters& parameters) {
                  "The same where the lanes part and some fall through.");
   parameters.add("switch_latency", &switch_latency, {1, 1000}, "cycles", "The same where other lanes take their turn.");
   parameters.add("converge_latency", &converge_latency, {1, 1000}, "cycles", "The same where they meet.");
+  parameters.add("indirect_latency", &indirect_latency, {1, 1000}, "cycles",
+                 "The same where a register holds the target.");
   parameters.add("fetch_latency", &fetch_latency, {0, 1000}, "cycles", "The part of each that is spent fetching.");
   parameters.add("cbu_interval", &cbu_interval, {1, 64}, "cycles", "Between a sub-core's convergence instructions.");
   parameters.add("yield_latency", &yield_latency, {1, 1000}, "cycles", "From YIELD to the warp's next issue.");

@@ -18,6 +18,7 @@ struct ControlConfig {
   int diverge_latency = 0;
   int switch_latency = 0;
   int converge_latency = 0;
+  int indirect_latency = 0;
   int fetch_latency = 0;
   int cbu_interval = 0;
   int yield_latency = 0;

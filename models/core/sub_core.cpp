@@ -13,7 +13,8 @@ constexpr WarpMask bit(int slot) { return WarpMask{1} << slot; }
 
 // Which of Passed::throttled a full port counts as.
 constexpr int throttle_of(Port port) {
-  return static_cast<int>(port >= Port::kXu) + static_cast<int>(port == Port::kLsuGlobal);
+  return static_cast<int>(port >= Port::kCbu) + static_cast<int>(port >= Port::kXu) +
+         static_cast<int>(port == Port::kLsuGlobal);
 }
 
 }  // namespace
@@ -44,11 +45,12 @@ void SubCore::admit(ResidentBlock& block, int index, Cycle time, Cycle now) {
   warp.only_stalled = false;
   warp.instructions = 0;
   warp.at_barrier = 0;
+  warp.parked = 0;
   warp.gate = Gate::kNone;
   warp.counters.reset(kernel_->program.watched_counters);
   warp.stream.open(block.pieces, index, kernel_->program.ops.size());
   if (!warp.stream.advance()) throw InputError("the trace is damaged: a warp has no instruction");
-  scheduler_.admit(slot);
+  scheduler_.admit(slot, block.age);
   fetch(warp, time + config_->start.warp_latency, now);
   prepare(warp, now);
   asleep_ |= bit(slot);
@@ -60,8 +62,9 @@ void SubCore::step(Cycle now) {
   charge(Stall::kNotSelected, span * passed_.not_selected);
   charge(Stall::kDispatch, span * passed_.dispatch);
   charge(Stall::kMathPipeThrottle, span * passed_.throttled[0]);
-  charge(Stall::kMioThrottle, span * passed_.throttled[1]);
-  charge(Stall::kLgThrottle, span * passed_.throttled[2]);
+  charge(Stall::kBranchResolving, span * passed_.throttled[1]);
+  charge(Stall::kMioThrottle, span * passed_.throttled[2]);
+  charge(Stall::kLgThrottle, span * passed_.throttled[3]);
   passed_ = {};
 
   while (now > freeze_at_) apply_freeze();
@@ -70,21 +73,23 @@ void SubCore::step(Cycle now) {
   if (now == freeze_at_) apply_freeze();
 
   Cycle next = kNever;
-  if (now < frozen_until_) {
-    passed_.dispatch = static_cast<std::uint8_t>(ready_count_);
-    if (ready_count_ != 0) next = frozen_until_;
-  } else if (ready_count_ != 0) {
+  if (ready_count_ != 0) {
+    // While the sub-core is frozen its pipes stand still too.
+    const Cycle pipe_shift = slip_ - std::max<Cycle>(frozen_until_ - now, 0);
     WarpMask eligible = 0;
     int eligible_count = 0;
     for_each_bit(wanted_ports_, [&](int port) {
-      const Cycle free_at = port_free_at(static_cast<Port>(port));
+      const Cycle free_at = port_free_at(static_cast<Port>(port), pipe_shift);
       const bool open = free_at <= now;
       eligible |= open ? ready_[port] : 0;
       eligible_count += open ? ready_counts_[port] : 0;
       passed_.throttled[throttle_of(static_cast<Port>(port))] += open ? 0 : ready_counts_[port];
-      next = std::min(next, free_at);
+      next = std::min(next, open ? kNever : free_at);
     });
-    if (eligible != 0) {
+    if (now < frozen_until_) {
+      passed_.dispatch = static_cast<std::uint8_t>(eligible_count);
+      next = std::min(next, frozen_until_);
+    } else if (eligible != 0) {
       const int slot = scheduler_.pick(eligible, now);
       const auto port = static_cast<int>(warps_[slot].op->port);
       ready_[port] &= ~bit(slot);
@@ -184,8 +189,8 @@ Cycle SubCore::gate_opens(const Warp& warp) const {
   }
 }
 
-inline Cycle SubCore::port_free_at(Port port) const {
-  if (port < Port::kXu) return pipes_.free_at(port) + slip_;
+inline Cycle SubCore::port_free_at(Port port, Cycle pipe_shift) const {
+  if (port < Port::kXu) return pipes_.free_at(port) + pipe_shift;
   if (port == Port::kXu) return xu_.free_at();
   return port == Port::kAdu ? units_->adu.free_at(index_) : units_->lsu.free_at(index_);
 }

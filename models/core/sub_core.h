@@ -61,7 +61,7 @@ class SubCore {
   void reconsider(int slot, Cycle now);
   void update_wake_time(Warp& warp) const;
   Cycle gate_opens(const Warp& warp) const;
-  Cycle port_free_at(Port port) const;
+  Cycle port_free_at(Port port, Cycle pipe_shift) const;
   void apply_freeze();
   void retire(int slot, Cycle now);
 
@@ -88,7 +88,7 @@ class SubCore {
   struct Passed {
     std::uint8_t not_selected = 0;
     std::uint8_t dispatch = 0;
-    std::array<std::uint8_t, 3> throttled{};  // math, MIO, local and global
+    std::array<std::uint8_t, 4> throttled{};  // math, convergence, MIO, local and global
   } passed_;
   WarpMask free_;
   WarpMask asleep_ = 0;
@@ -103,7 +103,7 @@ class SubCore {
   Cycle freeze_at_ = kNever;
   int freeze_cycles_ = 0;
   int next_freeze_cycles_ = 0;  // the following instruction's
-  Cycle barrier_slot_ = 0;      // when the ADU took the last BAR
+  Cycle adu_slot_ = 0;          // when the ADU takes the last BAR or indirect branch
 
   const KernelContext* kernel_;
   const SmConfig* config_;

@@ -16,6 +16,7 @@ struct ResidentBlock {
   ResidentBlock(const BarrierConfig& config, Completions& completions) : barriers(config, completions) {}
 
   std::uint64_t id = 0;
+  std::uint64_t age = 0;  // blocks that came to the SM before it
   int warps_left = 0;
   BlockPieces pieces;
   BlockBarriers barriers;
@@ -57,6 +58,7 @@ struct Warp {
   Cycle earlier_hold = 0;  // what held it before kSignal
   const MicroOp* counter_wait = nullptr;
   std::uint32_t missed_constant = 0;
+  LaneMask parked = 0;      // lanes that took the other way at a branch and have not yet run
   LaneMask at_barrier = 0;  // lanes that have reached a barrier which the warp has not yet arrived at
   std::uint8_t barrier = 0;
   bool barrier_waits = false;

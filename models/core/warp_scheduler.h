@@ -1,6 +1,6 @@
-// Which eligible warp issues (the issue/* and order/* sequences). The last one goes on if it can. Otherwise those that
-// were passed over in the last cycle come before those that have only just become eligible, and among equals the one
-// that has gone longest without yielding wins.
+// Which eligible warp issues (the issue/*, order/* and age/* sequences). The last one goes on if it can. Otherwise
+// those that were passed over in the last cycle come before those that have only just become eligible. Among equals
+// the oldest block wins, and within it the warp that has gone longest without yielding.
 #pragma once
 
 #include <array>
@@ -17,7 +17,8 @@ inline constexpr int kMostWarpsPerSubCore = 32;
 
 class WarpScheduler {
  public:
-  void admit(int warp) { rank_[warp] = ++last_rank_; }
+  // `block` counts the blocks that came to this SM before.
+  void admit(int warp, std::uint64_t block) { rank_[warp] = block << kTurnBits | ++turns_; }
 
   // `eligible` is never empty.
   int pick(WarpMask eligible, Cycle now) {
@@ -33,14 +34,16 @@ class WarpScheduler {
 
   void issued(int warp, bool yields) {
     favoured_ = yields ? 0 : WarpMask{1} << warp;
-    if (yields) admit(warp);
+    if (yields) admit(warp, rank_[warp] >> kTurnBits);
   }
 
  private:
+  static constexpr int kTurnBits = 38;
+
   WarpMask favoured_ = 0;
   WarpMask passed_over_ = 0;
   Cycle picked_at_ = 0;
-  std::uint64_t last_rank_ = 0;
+  std::uint64_t turns_ = 0;
   std::array<std::uint64_t, kMostWarpsPerSubCore> rank_{};
 };
 

@@ -96,6 +96,7 @@ void LoadStoreUnit::step(Cycle now) {
   if (cache_.next_reply() <= now) cache_.take_replies(now);
   if (granted_.size() < config_->mio.sm_queue) arbitrate(now);
   if (!granted_.empty()) route(now);
+  if (!before_tags_.empty() && cache_.free_at() <= now && cache_.accept(before_tags_.front(), now)) before_tags_.pop();
   LsuQueue& ready = cache_.ready();
   if (!ready.empty() && data_stage_.free_at(DataClient::kCache) <= now) pass_cached(ready.pop(), now);
   next_event_ = std::max(earliest_work(), now + 1);
@@ -119,8 +120,8 @@ void LoadStoreUnit::route(Cycle now) {
   LsuRequest& request = granted_.front();
   if (!request.cached) {
     if (data_stage_.free_at(DataClient::kShared) <= now) pass_shared(granted_.pop(), now);
-  } else if (cache_.free_at() <= now && cache_.accept(request, now)) {
-    granted_.pop();
+  } else if (before_tags_.size() < config_->mio.tag_queue) {
+    before_tags_.push(granted_.pop());
   }
 }
 
@@ -173,8 +174,13 @@ Cycle LoadStoreUnit::earliest_work() const {
     for (const MioQueue& queue : queues_) time = std::min(time, queue.head_ready_at());
   }
   if (!granted_.empty()) {
-    time = std::min(time, granted_.front().cached ? cache_.free_at() : data_stage_.free_at(DataClient::kShared));
+    if (!granted_.front().cached) {
+      time = std::min(time, data_stage_.free_at(DataClient::kShared));
+    } else if (before_tags_.size() < config_->mio.tag_queue) {
+      return 0;
+    }
   }
+  if (!before_tags_.empty()) time = std::min(time, cache_.free_at());
   if (!cache_.ready().empty()) time = std::min(time, data_stage_.free_at(DataClient::kCache));
   return time;
 }

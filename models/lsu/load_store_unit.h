@@ -86,6 +86,7 @@ class LoadStoreUnit {
   std::vector<MioQueue> queues_;
   int last_granted_ = 0;
   LsuQueue granted_;
+  LsuQueue before_tags_;
   DataStage data_stage_;
   L1Cache cache_;
   DataBanks banks_;

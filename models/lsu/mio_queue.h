@@ -15,12 +15,15 @@ struct MioConfig {
   int operand_interval = 0;
   int release_latency = 0;
   int sm_queue = 0;
+  int tag_queue = 0;
 
   void declare(Parameters& parameters) {
     parameters.add("queue", &queue, {1, 256}, "instructions", "A sub-core's LSU instructions with unread sources.");
     parameters.add("operand_interval", &operand_interval, {1, 16}, "cycles", "The time to read one register.");
     parameters.add("release_latency", &release_latency, {1, 1000}, "cycles",
                    "From the arbiter to the sources' release.");
+    parameters.add("tag_queue", &tag_queue, {1, 256}, "instructions",
+                   "Before the tag stage; shared-memory work passes them.");
     parameters.add("sm_queue", &sm_queue, {1, 256}, "instructions", "Past the arbiter, before the tag or data stage.");
   }
 };

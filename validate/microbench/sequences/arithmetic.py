@@ -95,6 +95,10 @@ def bypasses() -> Iterator[Sequence]:
     for name, register, distance in itertools.product(producers, (8, 9, 10, 11, 15), (4, 5, 6, 7, 8, 9, 10, 12)):
         body = [f"{distance}Y: {producers[name].format(register)}", f"12Y: {OTHER_FORMS['imad_wide_three']}"]
         yield Sequence(f"bypass/{name}/R{register}/{distance}", [(16, body)])
+    for distance, warps in itertools.product((5, 6, 8), (4, 8, 16, 32)):
+        body = [f"{distance}Y: {producers['alu'].format(8)}", f"5Y: {FORMS['imad_wide']}"]
+        yield Sequence(f"bypass/chain/{distance}/w{warps}", [(32, body)], warps)
+        yield Sequence(f"bypass/chain_filled/{distance}/w{warps}", [(32, [*body, *["1: NOP"] * 3])], warps)
     for name, count in itertools.product(("imad_wide", "imad_wide_off"), (2, 4, 8)):
         wide = "@P3 " * (name != "imad_wide") + FORMS["imad_wide"]
         yield Sequence(f"bypass/{name}+{count}nop/w16", [(32, [f"1: {wide}", *["1: NOP"] * count])], 16)
@@ -129,6 +133,15 @@ def issue_order() -> Iterator[Sequence]:
         body = [(1, [f"1: {ffma}", f"{second}: {ffma}"]), (30, [f"1: {ffma}"])]
         marked = [part for mark in range(2, 6) for part in (*body, (1, [stamp(mark)]))]
         yield Sequence(f"order/{second}/w{warps}", marked, warps)
+
+
+def block_ages() -> Iterator[Sequence]:
+    """Two or four blocks share an SM. The clocks are the oldest one's."""
+    for control, warps, each in itertools.product(("1Y", "2Y", "4Y", "2"), (4, 8, 16), (2, 4)):
+        if warps * each <= 32:
+            yield Sequence(
+                f"age/{control}/w{warps}/x{each}", [(256, [f"{control}: {FORMS['iadd3']}"])], warps, 132 * each
+            )
 
 
 def banks() -> Iterator[Sequence]:
@@ -176,4 +189,4 @@ def random_arithmetic() -> Iterator[Sequence]:
             yield Sequence(f"random/{family}/{control}/{reuse}/{seed}/w{warps}", [(24, body)], warps)
 
 
-FAMILIES = [pipes, wide_multiplies, bypasses, collisions, issue_order, banks, random_arithmetic]
+FAMILIES = [pipes, wide_multiplies, bypasses, collisions, issue_order, block_ages, banks, random_arithmetic]

@@ -43,7 +43,7 @@ def split(text: str) -> tuple[str, list[Token]]:
 def disassemble(*arguments: str) -> list[tuple[str, int]]:
     listing = subprocess.run(["nvdisasm", "-hex", *arguments], capture_output=True, text=True, check=True).stdout
     found = re.findall(r"/\*\w+\*/ +(?:@\S+ )?(.*?)\s*;\s*/\* 0x(\w+) \*/\s*/\* 0x(\w+)", listing)
-    return [(re.sub(r"`\(.*", "`", text), int(high + low, 16)) for text, low, high in found]
+    return [(re.sub(r"(`)\(.*|\s*\(\*.*", r"\1", text), int(high + low, 16)) for text, low, high in found]
 
 
 class Assembler:

@@ -23,6 +23,15 @@ def branches() -> Iterator[Sequence]:
     for skipped, run, warps in itertools.product((1, 2, 3, 6, 7, 15, 31), (1, 4, 8), (1, 16)):
         body = [*[FFMA] * run, f"5: @P2 BRA `+{skipped + 1}`", *["1: NOP"] * skipped]
         yield Sequence(f"branch/skip{skipped}/run{run}/w{warps}", [(24, body)], warps)
+    # The assembler's one BRX has this offset built in.
+    indirect = {
+        "brx": ("BRX R40 -0x8a0", 0x8B0),
+        "ret": ("RET.REL.NODEC R40 `+0`", 0x20),
+        "call": ("CALL.REL.NOINC `+2`", 0),
+    }
+    for name, warps in itertools.product(indirect, WARPS):
+        body = [f"5: {indirect[name][0]}", "1: NOP", FFMA]
+        yield Sequence(f"branch/{name}/w{warps}", [(24, body)], warps, setup=[f"15Y: MOV R40, {indirect[name][1]:#x}"])
     for stall, warps in itertools.product((1, 2, 5), WARPS):
         body = [f"{stall}: BSSY B0, `+3`", "5: NOP", "5: BSYNC B0", FFMA]
         yield Sequence(f"branch/converged/{stall}/w{warps}", [(32, body)], warps)
@@ -48,6 +57,15 @@ def branches() -> Iterator[Sequence]:
             "5: BSYNC B0",
         ]
         yield Sequence(f"diverge/ragged/{trips}/w{warps}", [(8, [*head, *body])], warps)
+    for trips, pause, stall in itertools.product((4, 16, 32), (0, 2, 8), (5, 6)):
+        head = [f"6Y: LOP3.LUT R40, R1, {trips - 1:#x}, RZ, 0xc0, !PT", f"2: BSSY B0, `+{5 + pause}`"]
+        body = [*["15Y: NOP"] * pause, "5Y: IADD3 R40, R40, -0x1, RZ", "13Y: ISETP.GE.AND P5, PT, R40, RZ, PT"]
+        body += [f"{stall}: @P5 BRA `-{2 + pause}`", "5: BSYNC B0"]
+        yield Sequence(f"diverge/long/{trips}/{pause}/{stall}", [(4, [*head, *body])])
+    for trips in (4, 8, 16, 32, 64, 256):
+        head = ["6Y: MOV R40, RZ", "2: BSSY B0, `+6`", "5: @P1 BRA `+4`", "5Y: IADD3 R40, R40, 0x1, RZ"]
+        body = [f"13Y: ISETP.GE.AND P5, PT, R40, {trips:#x}, PT", "5: @!P5 BRA `-2`", "5: BSYNC B0"]
+        yield Sequence(f"diverge/half/{trips}", [(4, [*head, *body])])
     afterwards = {
         "nop": "2: NOP",
         "shfl": "2 w0: SHFL.BFLY PT, R16, R8, 0x1, 0x1f",
