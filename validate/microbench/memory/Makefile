@@ -1,6 +1,6 @@
 NVCC = nvcc -std=c++20 -O2 -arch=sm_90
 
-all: latency l1 stores traffic traffic_kernels.cubin
+all: latency l1 l1_sets stores traffic traffic_kernels.cubin
 
 %: %.cu common.cuh
 	$(NVCC) -o $@ $<

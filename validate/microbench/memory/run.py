@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+import l1_sets
 import traffic
 
 HERE = Path(__file__).resolve().parent
@@ -71,6 +72,7 @@ PARTS: dict[str, Callable[[], Any]] = {
     "latency": lambda: self_timed("./latency"),
     "pages": lambda: self_timed(*NCU, "--metrics", TIMING[0], "./latency", "pages"),
     "l1": lambda: self_timed("./l1"),
+    "l1_sets": l1_sets.measure,
     "stores": lambda: profile(lambda ncu: self_timed(*ncu, "./stores"), COUNTERS[2:5]),
     "traffic": lambda: run_table(traffic.timed_rows(gpcs())),
     "cold": cold,
