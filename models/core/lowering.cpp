@@ -91,6 +91,7 @@ MicroOp lower_one(const sass::Instruction& instruction, const sass::RegisterUse&
   op.lsu.bypass = instruction.has("BYPASS") || instruction.has("MMIO") ||
                   (instruction.has("STRONG") && (instruction.has("GPU") || instruction.has("SYS")));
   op.lsu.system_scope = instruction.has("SYS");
+  op.lsu.floating = instruction.has("RN");
   if (op.action == Action::kWaitCounter) lower_counter_wait(op, instruction);
   if (const sass::MatrixShape shape = sass::matrix_shape(instruction); shape.m != 0) {
     op.interval = static_cast<std::uint8_t>(std::min(config.mma.interval(shape), 255));

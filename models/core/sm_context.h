@@ -31,8 +31,10 @@ struct SmUnits {
             kernel.config->fetch, link,
             static_cast<std::uint32_t>((kernel.program.ops.size() + kInstructionsPerLine - 1) / kInstructionsPerLine)),
         adu(kernel.config->adu, kernel.config->constant_cache, kernel.config->sub_cores, link, completions),
-        lsu(kernel.config->lsu, {sm, kernel.config->sub_cores, kernel.warps_per_sub_core, kernel.carve_out_bytes}, port,
-            completions) {}
+        lsu(kernel.config->lsu,
+            {sm, kernel.config->sub_cores, kernel.warps_per_sub_core, kernel.carve_out_bytes,
+             static_cast<int>(kernel.trace->kernel().stack_bytes)},
+            port, completions) {}
 
   Completions completions;
   GpcLink link;

@@ -9,9 +9,8 @@ namespace {
 
 constexpr int kWordBytes = 4;
 constexpr int kMostLines = 4 * kLanes;
+constexpr int kUnknownStackBytes = 1024;  // CUDA's default limit
 constexpr std::uint64_t kFirstLocalLine = 0x6000'0000'0000 / kLineBytes;
-// More than a thread's 16 MiB window needs, and odd, as frames are of no round size either.
-constexpr std::uint64_t kLocalLinesPerWarp = (1U << 22) + 4099;
 
 // Gathers pieces into lines. A small table of hashes stands in for a search.
 class LineSet {
@@ -92,18 +91,25 @@ void coalesce_global(const Access& access, LsuKind kind, std::vector<LineAccess>
   for_each_bit(access.lanes, [&](int lane) { set.add(addresses[lane], access.bytes); });
   set.mark_partial_sectors();
   if (!atomic) return;
+  // Each lane against the earlier ones of its line, which are usually none.
+  std::array<LaneMask, kLanes> lanes_of{};
   for_each_bit(access.lanes, [&](int lane) {
-    std::uint8_t depth = 0;
-    for_each_bit(access.lanes, [&](int other) { depth += static_cast<int>(addresses[other] == addresses[lane]); });
-    LineAccess& line = lines[first + set.find(addresses[lane] / kLineBytes)];
+    const std::size_t index = set.find(addresses[lane] / kLineBytes);
+    std::uint8_t depth = 1;
+    for_each_bit(lanes_of[index], [&](int other) { depth += static_cast<int>(addresses[other] == addresses[lane]); });
+    lanes_of[index] |= 1U << lane;
+    LineAccess& line = lines[first + index];
     line.depth = std::max(line.depth, depth);
+    line.one_word = line.depth == std::popcount(lanes_of[index]);
   });
 }
 
-void coalesce_local(const Access& access, LsuKind kind, std::uint64_t warp, std::vector<LineAccess>& lines) {
-  const auto line_of = [warp](std::uint64_t offset) {
-    return kFirstLocalLine + warp * kLocalLinesPerWarp + offset / kWordBytes % kLocalLinesPerWarp;
-  };
+void coalesce_local(const Access& access, LsuKind kind, std::uint64_t warp, int stack_bytes,
+                    std::vector<LineAccess>& lines) {
+  // Warps' stacks lie side by side, so they spread evenly over the caches' sets.
+  const auto stack_lines =
+      static_cast<std::uint64_t>((stack_bytes > 0 ? stack_bytes : kUnknownStackBytes) / kWordBytes);
+  const auto line_of = [=](std::uint64_t offset) { return kFirstLocalLine + warp * stack_lines + offset / kWordBytes; };
   const int words = std::clamp(access.bytes / kWordBytes, 1, kMostLines / kLanes);
   if (linear_stride(access) == 0 && access.lanes == kAllLanes && access.bytes >= kWordBytes) {
     for (int word = 0; word < words; ++word) lines.push_back({line_of(access.base) + word, 0xf});

@@ -12,6 +12,7 @@ namespace smsim {
 void coalesce_global(const Access& access, LsuKind kind, std::vector<LineAccess>& lines);
 
 // The same for local memory, where a line holds one 32-bit word of each lane. `warp` is unique over the GPU.
-void coalesce_local(const Access& access, LsuKind kind, std::uint64_t warp, std::vector<LineAccess>& lines);
+void coalesce_local(const Access& access, LsuKind kind, std::uint64_t warp, int stack_bytes,
+                    std::vector<LineAccess>& lines);
 
 }  // namespace smsim

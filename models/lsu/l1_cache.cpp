@@ -7,10 +7,13 @@ namespace smsim {
 namespace {
 
 // A read's token is its line's index and, above that, its sectors.
-constexpr std::uint32_t kWriteToken = 0;
-constexpr int kSectorShift = 16;
+constexpr int kSectorShift = 24;
 
-constexpr int sector_count(SectorMask sectors) { return static_cast<int>(0x4332322132212110 >> 4 * sectors & 15); }
+L1Tags tags_for(const L1CacheConfig& config, int carve_out_bytes) {
+  const int array = config.size_kib * 1024 / kLineBytes;
+  const int cache = array - carve_out_bytes / kLineBytes;
+  return {array, cache - config.reserved_lines, cache - std::min(config.unusable_lines, config.reserved_lines)};
+}
 
 }  // namespace
 
@@ -19,8 +22,9 @@ L1Cache::L1Cache(const L1CacheConfig& config, int carve_out_bytes, int sub_cores
     : config_(&config),
       port_(&port),
       warps_per_sub_core_(warps_per_sub_core),
+      requests_(config.requests, port),
       tag_stage_(config.tags),
-      tags_((config.size_kib * 1024 - carve_out_bytes) / kLineBytes - config.reserved_lines),
+      tags_(tags_for(config, carve_out_bytes)),
       misses_(static_cast<std::size_t>(sub_cores) * warps_per_sub_core) {}
 
 bool L1Cache::accept(LsuRequest& request, Cycle now) {
@@ -33,9 +37,7 @@ bool L1Cache::accept(LsuRequest& request, Cycle now) {
     if (!blocked_) ++request.looked_up;
   }
   if (blocked_) return false;
-  if (kind == LsuKind::kInvalidate) {
-    for (int index = 1; index <= tags_.size(); ++index) tags_.forget(static_cast<L1Tags::Index>(index));
-  }
+  if (kind == LsuKind::kInvalidate) tags_.invalidate();
   count(request);
   tag_stage_.accept(request.tag_wavefronts, now);
   request.time = tag_stage_.free_at() - 1;
@@ -52,61 +54,49 @@ bool L1Cache::accept(LsuRequest& request, Cycle now) {
 
 bool L1Cache::look_up(LsuRequest& request, const LineAccess& access, Cycle now) {
   const LsuKind kind = request.instruction.kind;
-  return kind == LsuKind::kStore || kind == LsuKind::kReduction ? write(request, access, now)
-                                                                : read(request, access, now);
+  if (kind != LsuKind::kStore && kind != LsuKind::kReduction) return read(request, access, now);
+  write(request, access, now);
+  return true;
 }
 
 bool L1Cache::read(LsuRequest& request, const LineAccess& access, Cycle now) {
   const bool atomic = request.instruction.kind == LsuKind::kAtomic;
   const bool bypass = atomic || request.instruction.bypass;
   if (free_waiter_ == 0 && waiters_.size() > std::numeric_limits<std::uint16_t>::max()) return false;
-  L1Tags::Index index = bypass ? L1Tags::kNone : tags_.find(access.line);
-  if (index != L1Tags::kNone) {
-    tags_.touch(index);
-  } else if (tags_.has_victim()) {
-    index = tags_.allocate(bypass ? L1Tags::kNoAddress : access.line);
-  } else {
-    return false;
-  }
+  L1Tags::Index index = bypass ? L1Tags::kNone : tags_.find(access.line, access.sectors);
+  if (index == L1Tags::kNone) index = bypass ? tags_.allocate_untagged() : tags_.allocate(access.line);
+  if (index == L1Tags::kNone) return false;
   L1Tags::Line& line = tags_[index];
   const SectorMask absent = access.sectors & ~line.valid;
   const SectorMask fetched = absent & ~line.pending;
   if (!request.local && !atomic) counters_.load_hits += sector_count(access.sectors & ~fetched);
   if (fetched != 0) {
     tags_.expect(index, fetched);
-    send({access.line, fetched, 0, access.depth}, atomic ? RequestKind::kAtomic : RequestKind::kRead,
-         std::uint32_t{fetched} << kSectorShift | index, now);
+    send(request, {access.line, fetched, 0, access.depth, access.one_word},
+         atomic ? RequestKind::kAtomic : RequestKind::kRead, std::uint32_t{fetched} << kSectorShift | index, now);
   }
   if (absent != 0) wait_for(line, request, absent);
   return true;
 }
 
-bool L1Cache::write(const LsuRequest& request, const LineAccess& access, Cycle now) {
-  if (writes_in_flight_ >= config_->writes_in_flight) return false;
-  ++writes_in_flight_;
+void L1Cache::write(const LsuRequest& request, const LineAccess& access, Cycle now) {
   const bool plain = request.instruction.kind == LsuKind::kStore;
-  send(access, plain ? RequestKind::kWrite : RequestKind::kReduction, kWriteToken, now);
+  send(request, access, plain ? RequestKind::kWrite : RequestKind::kReduction, 0, now);
   L1Tags::Index index = tags_.find(access.line);
   if (!plain || request.instruction.bypass) {
     if (index != L1Tags::kNone) tags_[index].valid &= ~access.sectors;
-    return true;
+    return;
   }
-  if (index != L1Tags::kNone) {
-    tags_.touch(index);
-  } else if (tags_.has_victim()) {
-    index = tags_.allocate(access.line);
-  } else {
-    return true;
-  }
+  if (index == L1Tags::kNone) index = tags_.allocate(access.line);
   // A thread reads back only the local bytes that it wrote.
-  tags_[index].valid |= request.local ? access.sectors : access.sectors & ~access.partial;
-  return true;
+  if (index != L1Tags::kNone) tags_[index].valid |= request.local ? access.sectors : access.sectors & ~access.partial;
 }
 
-void L1Cache::send(const LineAccess& access, RequestKind kind, std::uint32_t token, Cycle now) {
-  const Cycle time = std::max(now, link_free_at_);
-  link_free_at_ = time + 1;
-  port_->requests.push_back({time, access.line, token, kind, access.sectors, access.partial, access.depth});
+void L1Cache::send(const LsuRequest& request, const LineAccess& access, RequestKind kind, std::uint32_t token,
+                   Cycle now) {
+  requests_.send({0, access.line, token, kind, access.sectors, access.partial, access.depth, access.one_word,
+                  request.instruction.floating},
+                 now);
 }
 
 void L1Cache::wait_for(L1Tags::Line& line, LsuRequest& request, SectorMask sectors) {
@@ -124,8 +114,8 @@ void L1Cache::take_replies(Cycle now) {
   for (; next_reply() <= now; ++replies_taken_) {
     blocked_ = false;
     const std::uint32_t token = replies[replies_taken_].token;
-    if (token == kWriteToken) {
-      --writes_in_flight_;
+    if ((token & RequestQueue::kPosted) != 0) {
+      requests_.acknowledge(token, now);
     } else {
       fill(token);
     }
@@ -136,7 +126,7 @@ void L1Cache::take_replies(Cycle now) {
 }
 
 void L1Cache::fill(std::uint32_t token) {
-  const auto index = static_cast<L1Tags::Index>(token);
+  const auto index = static_cast<L1Tags::Index>(token % (1U << kSectorShift));
   tags_.fill(index, static_cast<SectorMask>(token >> kSectorShift));
   L1Tags::Line& line = tags_[index];
   for (std::uint16_t* link = &line.waiters; *link != 0;) {

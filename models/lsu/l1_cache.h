@@ -7,6 +7,7 @@
 
 #include "models/lsu/l1_tags.h"
 #include "models/lsu/lsu_request.h"
+#include "models/lsu/request_queue.h"
 #include "models/lsu/tag_stage.h"
 #include "models/support/metrics.h"
 
@@ -14,19 +15,21 @@ namespace smsim {
 
 struct L1CacheConfig {
   TagStageConfig tags;
+  RequestQueueConfig requests;
   int size_kib = 0;
   int reserved_lines = 0;
+  int unusable_lines = 0;
   int hit_queue = 0;
   int miss_wavefronts = 0;
-  int writes_in_flight = 0;
 
   void declare(Parameters& parameters) {
     parameters.section("tags", tags);
+    parameters.section("requests", requests);
     parameters.add("size_kib", &size_kib, {8, 4096}, "KiB", "The array that the cache and shared memory divide.");
     parameters.add("reserved_lines", &reserved_lines, {0, 1024}, "lines", "Lines of the cache that keep no data.");
+    parameters.add("unusable_lines", &unusable_lines, {0, 1024}, "lines", "Those that not even a miss may take.");
     parameters.add("hit_queue", &hit_queue, {1, 1024}, "instructions", "Hits that wait for the data stage.");
     parameters.add("miss_wavefronts", &miss_wavefronts, {1, 4096}, "wavefronts", "Of the tag stage, that wait for L2.");
-    parameters.add("writes_in_flight", &writes_in_flight, {1, 65536}, "lines", "Writes that L2 has not acknowledged.");
   }
 };
 
@@ -64,8 +67,11 @@ class L1Cache {
   const TagStage& tag_stage() const { return tag_stage_; }
 
   // When the tag stage can take a request; kNever while that depends on a reply or on the data stage.
-  Cycle free_at() const { return blocked_ || ready_.size() >= config_->hit_queue ? kNever : tag_stage_.free_at(); }
-  // False if it ran out of lines or credits part-way: offer it again at free_at().
+  Cycle free_at() const {
+    return blocked_ || ready_.size() >= config_->hit_queue ? kNever
+                                                           : std::max(tag_stage_.free_at(), requests_.room_at());
+  }
+  // False if it ran out of lines part-way: offer it again at free_at().
   bool accept(LsuRequest& request, Cycle now);
 
   Cycle next_reply() const {
@@ -88,8 +94,8 @@ class L1Cache {
 
   bool look_up(LsuRequest& request, const LineAccess& access, Cycle now);
   bool read(LsuRequest& request, const LineAccess& access, Cycle now);
-  bool write(const LsuRequest& request, const LineAccess& access, Cycle now);
-  void send(const LineAccess& access, RequestKind kind, std::uint32_t token, Cycle now);
+  void write(const LsuRequest& request, const LineAccess& access, Cycle now);
+  void send(const LsuRequest& request, const LineAccess& access, RequestKind kind, std::uint32_t token, Cycle now);
   void wait_for(L1Tags::Line& line, LsuRequest& request, SectorMask sectors);
   void fill(std::uint32_t token);
   void count(const LsuRequest& request);
@@ -100,9 +106,8 @@ class L1Cache {
   std::size_t replies_taken_ = 0;
   bool blocked_ = false;
   int miss_wavefronts_ = 0;
-  int writes_in_flight_ = 0;
   int warps_per_sub_core_;
-  Cycle link_free_at_ = 0;
+  RequestQueue requests_;
   TagStage tag_stage_;
   L1Tags tags_;
   LsuQueue ready_;

@@ -1,9 +1,12 @@
-// The lines of an L1 data cache: fully associative, least recently used first to leave.
+// The lines of an L1 data cache (the l1_sets microbenchmark, whose hit rates this reproduces).
+//
+// There are tags for the whole array, in hashed sets of four, but data only for what shared memory leaves of it. When
+// that is used up, a hand that goes round the sets takes a line from the next. Within a set, lines that were never hit
+// leave first, and otherwise the least recently used.
 #pragma once
 
-#include <bit>
+#include <array>
 #include <cstdint>
-#include <utility>
 #include <vector>
 
 #include "models/memory/port.h"
@@ -12,90 +15,85 @@ namespace smsim {
 
 class L1Tags {
  public:
-  using Index = std::uint16_t;
-  static constexpr Index kNone = 0;  // line 0 only anchors the order of use
-  static constexpr std::uint64_t kNoAddress = ~std::uint64_t{0} >> 8;
+  using Index = int;
+  static constexpr Index kNone = -1;
+  static constexpr int kWays = 4;
 
   struct Line {
-    std::uint64_t address : 56 = kNoAddress;
-    SectorMask valid : 4 = 0;
-    SectorMask pending : 4 = 0;  // a line with any is out of the order of use, and cannot be replaced
-    Index chained = kNone;
-    Index older = kNone;
-    Index newer = kNone;
+    std::uint32_t tag = 0;      // 0 if `find` never gives the line
     std::uint16_t waiters = 0;  // the owner's to use
+    SectorMask valid : 4 = 0;
+    SectorMask pending : 4 = 0;  // a line with any cannot be replaced
+    std::uint8_t rank = 0;       // 0 if it holds no data; the lowest of the others leaves first
   };
 
-  explicit L1Tags(int lines)
-      : lines_(lines + 1),
-        buckets_(std::bit_ceil(static_cast<unsigned>(2 * lines))),
-        shift_(64 - std::countr_zero(buckets_.size())) {
-    for (int index = 1; index <= lines; ++index) append(static_cast<Index>(index));
-  }
+  // The array has `lines`, of which the cache keeps `kept`, and uses up to `most` while they are on their way.
+  L1Tags(int lines, int kept, int most);
 
   Line& operator[](Index index) { return lines_[index]; }
 
-  Index find(std::uint64_t address) {
-    Index index = bucket(address);
-    while (index != kNone && lines_[index].address != address) index = lines_[index].chained;
-    return index;
+  // Counts as a use of the line, and as a hit if it has `sectors` or they are on their way.
+  Index find(std::uint64_t address, SectorMask sectors = 0) {
+    const Index first = first_of(address);
+    const std::uint32_t tag = tag_of(address);
+    for (Index index = first; index < first + kWays; ++index) {
+      if (lines_[index].tag != tag) continue;
+      const Line& line = lines_[index];
+      use(index, (sectors & ~(line.valid | line.pending)) == 0 ? kHit : line.rank & kHit);
+      return index;
+    }
+    return kNone;
   }
 
-  void touch(Index index) {
-    if (lines_[index].pending != 0) return;
-    detach(index);
-    append(index);
-  }
+  // Both give kNone while no line can be replaced.
+  Index allocate(std::uint64_t address);
+  // A line that only carries one reply.
+  Index allocate_untagged();
 
-  bool has_victim() const { return lines_[kNone].newer != kNone; }
-  // With kNoAddress, `find` never gives the line.
-  Index allocate(std::uint64_t address) {
-    const Index index = lines_[kNone].newer;
-    forget(index);
-    touch(index);
-    lines_[index].address = address;
-    if (address != kNoAddress) lines_[index].chained = std::exchange(bucket(address), index);
-    return index;
-  }
-
-  void expect(Index index, SectorMask sectors) {
-    if (lines_[index].pending == 0) detach(index);
-    lines_[index].pending |= sectors;
-  }
-  void fill(Index index, SectorMask sectors) {
-    lines_[index].valid |= sectors;
-    lines_[index].pending &= ~sectors;
-    if (lines_[index].pending == 0) append(index);
-  }
-
+  void expect(Index index, SectorMask sectors);
+  void fill(Index index, SectorMask sectors);
   // Sectors on their way still reach those who wait for them.
-  void forget(Index index) {
-    Line& line = lines_[index];
-    line.valid = 0;
-    if (line.address == kNoAddress) return;
-    Index* link = &bucket(line.address);
-    while (*link != index) link = &lines_[*link].chained;
-    *link = line.chained;
-    line.address = kNoAddress;
-  }
-  int size() const { return static_cast<int>(lines_.size()) - 1; }
+  void invalidate();
 
  private:
-  Index& bucket(std::uint64_t address) { return buckets_[address * 0x9e3779b97f4a7c15 >> shift_]; }
-  void detach(Index index) {
-    const Line& line = lines_[index];
-    lines_[line.older].newer = line.newer;
-    lines_[line.newer].older = line.older;
+  // A rank is this bit, if the line has been hit, above a place in the set's order of use, from 1 to kWays.
+  static constexpr int kHit = 8;
+  static constexpr int kPlace = 7;
+
+  using HashTable = std::array<std::array<std::uint16_t, 256>, 4>;
+  static const HashTable kHash;
+
+  Index first_of(std::uint64_t address) const {
+    std::uint32_t hash = 0;
+    for (std::size_t byte = 0; byte < kHash.size(); ++byte) hash ^= kHash[byte][address >> 8 * byte & 0xff];
+    // Sets are stored in the hand's order, which does not follow addresses.
+    return static_cast<Index>(hash * 0x9b5 & (sets_ - 1)) * kWays;
   }
-  void append(Index index) {
-    lines_[index].older = std::exchange(lines_[kNone].older, index);
-    lines_[index].newer = kNone;
-    lines_[lines_[index].older].newer = index;
+  std::uint32_t tag_of(std::uint64_t address) const { return static_cast<std::uint32_t>(address >> set_bits_) + 1; }
+
+  void use(Index index, int hit) {
+    const int place = lines_[index].rank & kPlace;
+    const Index first = index & -kWays;
+    for (Index other = first; other < first + kWays; ++other) {
+      lines_[other].rank -= (lines_[other].rank & kPlace) > place ? 1 : 0;
+    }
+    lines_[index].rank = static_cast<std::uint8_t>(hit | kWays);
   }
 
-  std::vector<Line> lines_;
-  std::vector<Index> buckets_;
-  int shift_;
+  bool take_data();
+  Index victim_in(Index first) const;
+  void release(Index index);
+  void note_replaceable(Index index);
+
+  std::uint32_t sets_;
+  int set_bits_;
+  int kept_;
+  int most_;
+  int used_ = 0;
+  std::uint32_t hand_ = 0;
+  std::vector<Line> lines_;                 // the sets, then the untagged lines
+  std::vector<std::uint64_t> replaceable_;  // a bit for each set that may have a line to give
+  std::vector<Index> unused_untagged_;
 };
 
 }  // namespace smsim

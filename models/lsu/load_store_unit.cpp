@@ -80,7 +80,7 @@ void LoadStoreUnit::digest(LsuRequest& request, const Access& access) {
   } else if (access.space == Space::kLocal) {
     const int warp =
         (layout_.sm * layout_.sub_cores + request.ticket.sub_core) * layout_.warps_per_sub_core + request.ticket.warp;
-    coalesce_local(access, kind, warp, request.lines);
+    coalesce_local(access, kind, warp, layout_.stack_bytes, request.lines);
     // Each lane has a bank to itself.
     const auto words = static_cast<std::uint8_t>(std::max(access.bytes / 4, 1));
     request.data = {words, words, words};

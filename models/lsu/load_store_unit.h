@@ -56,6 +56,7 @@ class LoadStoreUnit {
     int sub_cores = 0;
     int warps_per_sub_core = 0;
     int carve_out_bytes = 0;
+    int stack_bytes = 0;  // of a thread
   };
 
   LoadStoreUnit(const LsuConfig& config, const Layout& layout, MemoryPort& port, Completions& completions);

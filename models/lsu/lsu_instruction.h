@@ -26,6 +26,7 @@ struct LsuInstruction {
   bool bypass : 1 = false;    // must come from L2, whatever L1 holds
   bool combines : 1 = false;  // an atomic whose lanes on one word go in one pass
   bool system_scope : 1 = false;
+  bool floating : 1 = false;  // an atomic on floating-point numbers
 };
 
 }  // namespace smsim

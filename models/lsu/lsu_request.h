@@ -16,6 +16,7 @@ struct LineAccess {
   SectorMask sectors = 0;
   SectorMask partial = 0;  // of a store: the sectors that it does not cover whole
   std::uint8_t depth = 1;  // of an atomic: the most lanes on one word
+  bool one_word = false;   // of an atomic: they name no other
 };
 
 // One instruction on its way through the LSU. Its addresses are digested when it issues.

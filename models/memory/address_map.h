@@ -42,8 +42,8 @@ class AddressMap {
     const std::uint32_t stripe = chunk / slices_;
     const std::uint32_t dealt = wrap(chunk % slices_ + hash_below(stripe, slices_), slices_);
     const std::uint32_t slice = wrap(dealt + home * (slices_ / 2), slices_);
-    const std::uint32_t in_slice = (stripe << partition_bits_ | home) << 2 | (low >> 1 & 2) | (low & 1);
-    const std::uint32_t sweep = in_slice / sets_;
+    const std::uint32_t in_slice = stripe << 2 | (low >> 1 & 2) | (low & 1);
+    const std::uint32_t sweep = in_slice / sets_ << partition_bits_ | home;
     const std::uint32_t first_set = hash_below(sweep + (slice << 24), sets_) & ~3U;
     return {.set = wrap(in_slice % sets_ + first_set, sets_),
             .tag = static_cast<std::uint16_t>(sweep % kTags + 1),

@@ -21,6 +21,8 @@ void DramConfig::declare(Parameters& parameters) {
   parameters.add("refresh_ns", &refresh_ns, {0, 10000}, "ns", "How long a refresh holds its bank.");
   parameters.add("write_batch", &write_batch, {1, 65536}, "sectors", "Writes gathered before the bus turns round.");
   parameters.add("turnaround_ns", &turnaround_ns, {0, 1000}, "ns", "Bus time lost in turning to writes and back.");
+  parameters.add("posted_backlog_ns", &posted_backlog_ns, {0, 1e6}, "ns",
+                 "The backlog of a channel at which L2 holds writes back.");
 }
 
 void DramConfig::check() const {
@@ -39,6 +41,7 @@ DramChannel::DramChannel(const DramConfig& config, int index, int channels, doub
   refresh_ = nanoseconds.ticks(config.refresh_ns);
   write_batch_ = config.write_batch * sector_;
   turnaround_ = nanoseconds.ticks(config.turnaround_ns);
+  posted_backlog_ = nanoseconds.ticks(config.posted_backlog_ns);
   for (int bank = 0; bank < config.banks; ++bank) {
     banks_[bank].free_at = -row_cycle_;
     banks_[bank].refresh_at =
@@ -70,7 +73,7 @@ Tick DramChannel::read(Tick now, std::uint32_t row, int sectors) {
   return use_bank(bus_.reserve(now, sectors * sector_), row, sectors) + latency_;
 }
 
-Tick DramChannel::write(Tick now, std::uint32_t row, int sectors) {
+void DramChannel::write(Tick now, std::uint32_t row, int sectors) {
   counters_.bytes_written += static_cast<std::uint64_t>(sectors) * kSectorBytes;
   use_bank(std::max(now, bus_.free_at()), row, sectors);
   gathered_ += sectors * sector_;
@@ -79,7 +82,6 @@ Tick DramChannel::write(Tick now, std::uint32_t row, int sectors) {
     turned_at_ = bus_.busy();
     gathered_ = 0;
   }
-  return std::max(now, std::max(bus_.free_at(), activations_.free_at()) - write_batch_);
 }
 
 }  // namespace smsim

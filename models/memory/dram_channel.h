@@ -27,6 +27,7 @@ struct DramConfig {
   double refresh_ns = 0;
   int write_batch = 0;
   double turnaround_ns = 0;
+  double posted_backlog_ns = 0;
 
   void declare(Parameters& parameters);
   void check() const;
@@ -49,8 +50,9 @@ class DramChannel {
 
   // Returns when the data has arrived.
   Tick read(Tick now, std::uint32_t row, int sectors);
-  // Returns when the controller has had room for the data.
-  Tick write(Tick now, std::uint32_t row, int sectors);
+  void write(Tick now, std::uint32_t row, int sectors);
+  // When its backlog is short enough for more work that nothing waits for.
+  Tick room_at() const { return std::max(bus_.free_at(), activations_.free_at()) - posted_backlog_; }
 
   // Of the bus or of row activation, whichever was busier.
   Tick busy() const { return std::max(bus_.busy(), activations_.busy()); }
@@ -81,6 +83,7 @@ class DramChannel {
   Tick refresh_;
   Tick write_batch_;
   Tick turnaround_;
+  Tick posted_backlog_;
   DramCounters counters_;
 };
 

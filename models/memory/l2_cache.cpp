@@ -27,6 +27,7 @@ void L2Cache::begin_kernel(double sm_mhz, bool cold) {
   latency_spread_ = clock.ticks(config_.latency_spread);
   fabric_latency_ = clock.ticks(config_.fabric_latency);
   fabric_sector_ = clock.ticks(kSectorBytes / config_.fabric_bytes);
+  fabric_packet_ = clock.ticks(config_.fabric_packet);
   counters_ = {};
 }
 
@@ -100,10 +101,10 @@ Tick L2Cache::write(Tick now, const Packet& packet, const L2Route& route) {
   if (near_of(route) == home_of(route)) return taken;
 
   L2Slice& near = slices_[near_of(route)];
-  near.look_up(now, route.place).line.valid |= packet.sectors & ~packet.partial;
+  const L2Slice::Access copy = near.look_up(now, route.place);
+  copy.line.valid |= packet.sectors & ~packet.partial;
   counters_.fabric += sectors;
-  const Tick acknowledged = near.pass(now);
-  return std::max({taken, acknowledged, cross(now, near, sectors)});
+  return std::max({taken, copy.at, cross(now, near, packet.flits_out)});
 }
 
 Tick L2Cache::modify(Tick now, const Packet& packet, const L2Route& route) {
@@ -114,12 +115,13 @@ Tick L2Cache::modify(Tick now, const Packet& packet, const L2Route& route) {
   if (const SectorMask missing = packet.sectors & ~access.line.valid; missing != 0) {
     home.fetch(now, access.set, access.way, missing);
   }
-  const Tick done = std::max(home.execute_atomics(now, access, packet), home.write(now, access, packet.sectors, 0));
+  Tick done = std::max(home.execute_atomics(now, packet), home.write(now, access, packet.sectors, 0));
+  if (packet.kind == RequestKind::kAtomic) done = std::max(done, L2Slice::ready_at(now, access));
   if (near_of(route) == home_of(route)) return done;
 
   L2Slice& near = slices_[near_of(route)];
   counters_.fabric += sectors;
-  const Tick crossed = std::max({done, near.pass(now), cross(now, near, sectors)});
+  const Tick crossed = std::max({done, near.pass(now), cross(now, near, packet.flits_out)});
   return packet.kind == RequestKind::kAtomic ? crossed + fabric_latency_ : crossed;
 }
 

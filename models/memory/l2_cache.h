@@ -75,7 +75,9 @@ class L2Cache {
   Tick read_far(Tick now, SectorMask sectors, const L2Route& route);
   Tick write(Tick now, const Packet& packet, const L2Route& route);
   Tick modify(Tick now, const Packet& packet, const L2Route& route);
-  Tick cross(Tick now, L2Slice& from, int sectors) const { return from.fabric.reserve(now, sectors * fabric_sector_); }
+  Tick cross(Tick now, L2Slice& from, int flits) const {
+    return from.fabric.reserve(now, std::max(fabric_packet_, flits * fabric_sector_));
+  }
 
   L2Config config_;
   DramConfig dram_;
@@ -88,6 +90,7 @@ class L2Cache {
   Tick latency_spread_ = 0;
   Tick fabric_latency_ = 0;
   Tick fabric_sector_ = 0;
+  Tick fabric_packet_ = 0;
   L2Counters counters_;
 };
 

@@ -26,6 +26,8 @@ void L2Config::declare(Parameters& parameters) {
   parameters.add("fabric_latency", &fabric_latency, {0, 100000}, "cycles", "The round trip to the other partition.");
   parameters.add("fabric_bytes", &fabric_bytes, {1, 1024}, "bytes/cycle",
                  "What one slice sends to the other partition.");
+  parameters.add("fabric_packet", &fabric_packet, {0, 1000}, "cycles",
+                 "The least time that a packet holds the fabric.");
   parameters.section("slice", slice);
   parameters.section("coalescer", coalescer);
 }

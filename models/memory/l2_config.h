@@ -20,6 +20,7 @@ struct L2Config {
   double float_atomic_interval = 0;
   double fabric_latency = 0;
   double fabric_bytes = 0;
+  double fabric_packet = 0;
   LinkPairConfig slice;
   CoalescerConfig coalescer;
 

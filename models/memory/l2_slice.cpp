@@ -21,13 +21,12 @@ void L2Slice::fetch(Tick now, L2Set& set, int way, SectorMask sectors) {
 }
 
 // DRAM takes whole sectors only, since their check bits cover them.
-Tick L2Slice::write_back(Tick now, L2Set& set, int way) {
+void L2Slice::write_back(Tick now, L2Set& set, int way) {
   L2Line& line = set.lines[way];
   if (line.partial() != 0) fetch(now, set, way, line.partial());
-  const Tick taken = dram_.write(now, row_of(set, way), sector_count(line.dirty));
+  dram_.write(now, row_of(set, way), sector_count(line.dirty));
   line.dirty = 0;
   set.dirty_ways &= ~(1U << way);
-  return taken;
 }
 
 Tick L2Slice::write(Tick now, const Access& access, SectorMask sectors, SectorMask partial) {
@@ -39,16 +38,17 @@ Tick L2Slice::write(Tick now, const Access& access, SectorMask sectors, SectorMa
   set.dirty_ways |= 1U << access.way;
   if (line.partial() != 0) {
     const L2Set::WayMask ways = set.partial_ways();
-    if (std::popcount(ways) > partial_ways_) return std::max(access.at, write_back(now, set, set.oldest_of(ways)));
+    if (std::popcount(ways) > partial_ways_) {
+      const int way = set.oldest_of(ways);
+      fetch(now, set, way, set.lines[way].partial());
+    }
   }
-  if (std::popcount(set.dirty_ways) > dirty_ways_) {
-    return std::max(access.at, write_back(now, set, set.oldest_of(set.dirty_ways)));
-  }
-  return access.at;
+  if (std::popcount(set.dirty_ways) > dirty_ways_) write_back(now, set, set.oldest_of(set.dirty_ways));
+  return std::max(access.at, dram_.room_at());
 }
 
 // The unit takes a sector a cycle, and is pipelined except from one atomic to the next on the same word.
-Tick L2Slice::execute_atomics(Tick now, const Access& access, const Packet& packet) {
+Tick L2Slice::execute_atomics(Tick now, const Packet& packet) {
   const Tick pass = sector_count(packet.sectors) * cycle_;
   const Tick interval = std::max(pass, packet.floating ? float_atomic_ : integer_atomic_);
   Tick start = atomic_unit_.reserve(now, packet.depth * pass);
@@ -56,7 +56,7 @@ Tick L2Slice::execute_atomics(Tick now, const Access& access, const Packet& pack
     start = std::max(start, last_atomic_.done_at);
   }
   last_atomic_ = {start + packet.depth * interval, packet.line, packet.sectors};
-  return std::max(start, ready_at(now, access)) + (packet.depth - 1) * interval;
+  return start + (packet.depth - 1) * interval;
 }
 
 }  // namespace smsim

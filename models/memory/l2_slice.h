@@ -57,8 +57,8 @@ class L2Slice {
   void fetch(Tick now, L2Set& set, int way, SectorMask sectors);
   // Returns when the slice has had room for the data.
   Tick write(Tick now, const Access& access, SectorMask sectors, SectorMask partial);
-  // Returns when the last of the atomics has begun.
-  Tick execute_atomics(Tick now, const Access& access, const Packet& packet);
+  // Returns when the last of the atomics begins, if their data is here.
+  Tick execute_atomics(Tick now, const Packet& packet);
 
   Tick busy() const { return std::max({tag_stage_.busy(), atomic_unit_.busy(), links.busy()}); }
   const DramChannel& dram() const { return dram_; }
@@ -73,7 +73,7 @@ class L2Slice {
     return static_cast<std::uint32_t>(&set - sets_.data()) >> 2 << 16 | set.tags[way];
   }
 
-  Tick write_back(Tick now, L2Set& set, int way);
+  void write_back(Tick now, L2Set& set, int way);
 
   std::span<L2Set> sets_;
   Link tag_stage_;

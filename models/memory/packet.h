@@ -8,6 +8,15 @@ namespace smsim {
 
 constexpr int sector_count(SectorMask sectors) { return static_cast<int>(0x4332322132212110 >> sectors * 4 & 0xf); }
 
+// The sector-sized pieces in which a request's data travels. A byte mask takes one of its own. Lanes that name the same
+// word go in separate passes, and a pass of one word fits a single flit.
+constexpr int flits_to_send(const MemoryRequest& request) {
+  const int sectors = sector_count(request.sectors);
+  if (request.kind == RequestKind::kRead) return 0;
+  if (request.kind == RequestKind::kWrite) return sectors + (request.partial != 0 ? 1 : 0);
+  return request.depth * (request.one_word ? 1 : sectors + 1);
+}
+
 // A request on its way through the memory system, and then its reply.
 struct Packet {
   std::uint64_t line = 0;
@@ -19,7 +28,7 @@ struct Packet {
   std::uint8_t depth = 1;
   bool floating = false;
   bool multicast = false;       // its reply shares a flight to the GPC with an earlier one
-  std::uint16_t flits_out = 0;  // sector-sized pieces on the way to L2; 0 for a read
+  std::uint16_t flits_out = 0;  // on the way to L2
   std::uint8_t flits_in = 0;    // and on the way back
 
   static Packet of(const MemoryRequest& request, int port) {
@@ -33,17 +42,8 @@ struct Packet {
             .partial = request.partial,
             .depth = request.depth,
             .floating = request.floating,
-            .flits_out = static_cast<std::uint16_t>(flits_to_send(request, sectors)),
+            .flits_out = static_cast<std::uint16_t>(flits_to_send(request)),
             .flits_in = static_cast<std::uint8_t>(returns_data ? sectors : 0)};
-  }
-
- private:
-  // A byte mask takes a flit of its own. Lanes that name the same word go in separate passes, and a pass of one word
-  // fits a single flit.
-  static int flits_to_send(const MemoryRequest& request, int sectors) {
-    if (request.kind == RequestKind::kRead) return 0;
-    if (request.kind == RequestKind::kWrite) return sectors + (request.partial != 0 ? 1 : 0);
-    return request.depth * (request.one_word ? 1 : sectors + 1);
   }
 };
 

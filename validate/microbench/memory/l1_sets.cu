@@ -1,5 +1,6 @@
 // Replays sequences of loads on one thread, and says which hit in the L1. Each line of input is a carve-out in KiB and
 // then line numbers, where -1 empties the cache; each line of output has a 0 or 1 for each. l1_sets.py drives it.
+// To judge by the capacity, the driver enlarges the carve-out for this kernel: 32 KiB gives 64, and 132 gives 196.
 #include <iostream>
 #include <sstream>
 
