@@ -89,7 +89,8 @@ Tick L2Cache::read_far(Tick now, SectorMask sectors, const L2Route& route) {
     home.fetch(now, access.set, access.way, missing);
   }
   counters_.fabric += sector_count(sectors);
-  return std::max(L2Slice::ready_at(now, access), cross(now, home, sector_count(sectors))) + fabric_latency_;
+  return std::max(L2Slice::ready_at(now, access), cross(now, route, route.place.home, sector_count(sectors))) +
+         fabric_latency_;
 }
 
 // A write is posted: its reply says only that it has been taken, and does not wait for the fabric's round trip.
@@ -104,7 +105,7 @@ Tick L2Cache::write(Tick now, const Packet& packet, const L2Route& route) {
   const L2Slice::Access copy = near.look_up(now, route.place);
   copy.line.valid |= packet.sectors & ~packet.partial;
   counters_.fabric += sectors;
-  return std::max({taken, copy.at, cross(now, near, packet.flits_out)});
+  return std::max({taken, copy.at, cross(now, route, 1 - route.place.home, packet.flits_out)});
 }
 
 Tick L2Cache::modify(Tick now, const Packet& packet, const L2Route& route) {
@@ -121,8 +122,16 @@ Tick L2Cache::modify(Tick now, const Packet& packet, const L2Route& route) {
 
   L2Slice& near = slices_[near_of(route)];
   counters_.fabric += sectors;
-  const Tick crossed = std::max({done, near.pass(now), cross(now, near, packet.flits_out)});
+  const Tick crossed = std::max({done, near.pass(now), cross(now, route, 1 - route.place.home, packet.flits_out)});
   return packet.kind == RequestKind::kAtomic ? crossed + fabric_latency_ : crossed;
+}
+
+// Each GPC takes another of its group's links, so that one busy line is not held to the rate of one.
+Tick L2Cache::cross(Tick now, const L2Route& route, int from_partition, int flits) {
+  const int own = 2 * route.place.slice + from_partition;
+  const int link = own ^ (route.gpc & 6);
+  return slices_[link < config_.slices ? link : own].fabric.reserve(now,
+                                                                    std::max(fabric_packet_, flits * fabric_sector_));
 }
 
 void L2Cache::report(Cycle elapsed, Metrics& metrics, std::vector<UnitLoad>& loads) const {

@@ -1,7 +1,8 @@
 // L2: partitions of slices, and the fabric between them.
 //
 // A request goes to the partition of its GPC. If the line's DRAM hangs on the other one, the near slice keeps a copy,
-// and misses, writes and atomics cross the fabric to its twin, the line's home. Twins share no state with other slices.
+// and misses, writes and atomics cross the fabric to its twin, the line's home. Four pairs of twins share their links
+// of the fabric, and no state with other slices.
 //
 // A request takes its place in the queue of each unit on its path as it arrives, and its longest wait counts.
 #pragma once
@@ -75,9 +76,7 @@ class L2Cache {
   Tick read_far(Tick now, SectorMask sectors, const L2Route& route);
   Tick write(Tick now, const Packet& packet, const L2Route& route);
   Tick modify(Tick now, const Packet& packet, const L2Route& route);
-  Tick cross(Tick now, L2Slice& from, int flits) const {
-    return from.fabric.reserve(now, std::max(fabric_packet_, flits * fabric_sector_));
-  }
+  Tick cross(Tick now, const L2Route& route, int from_partition, int flits);
 
   L2Config config_;
   DramConfig dram_;

@@ -36,8 +36,8 @@ TEST(DramChannel, OpeningRowsLimitsScatteredReads) {
 TEST(DramChannel, LatencyGrowsWithLoad) {
   const auto round_trip = [](int warps) {
     Bench bench;
-    bench.run({.stream = lines(kRead), .warps = warps, .burst = 4, .rounds = 20, .pause = 110});
-    return static_cast<double>(std::reduce(bench.ends.begin(), bench.ends.end()) / 132 + 110) / 20;
+    bench.run({.stream = lines(kRead), .warps = warps, .burst = 4, .rounds = 20, .pause = 122});
+    return static_cast<double>(std::reduce(bench.ends.begin(), bench.ends.end()) / 132 + 122) / 20;
   };
   EXPECT_NEAR(round_trip(1), 791, 30);
   EXPECT_NEAR(round_trip(12), 874, 60);

@@ -15,7 +15,7 @@ double requests_a_cycle(const Traffic::Stream& stream, const std::vector<int>& s
   Bench bench;
   bench.run({.stream = lines(kRead), .sms = {0, 2}, .rounds = kLines / 512, .shared = true});
   const Cycle end = bench.run({.stream = stream, .sms = sms, .rounds = rounds});
-  return static_cast<double>(bench.ends.size()) * 512 * rounds / static_cast<double>(end - 245);
+  return static_cast<double>(bench.ends.size()) * 512 * rounds / static_cast<double>(end - 233);
 }
 
 std::vector<int> first_gpc() {
@@ -43,12 +43,12 @@ TEST(Interconnect, TheSmsOfAGpcShareItsLinks) {
 }
 
 TEST(Interconnect, TheSlicesLimitTheWholeGpu) {
-  EXPECT_NEAR(4 * requests_a_cycle(lines(kWrite, kLines), {}, 2), 64.5, 4.5);
+  EXPECT_NEAR(4 * requests_a_cycle(lines(kWrite), {}, 2), 64.5, 4.5);
   // Whole stripes, which load every slice alike.
   const auto sectors = [](std::uint64_t i) { return MemoryRequest{.line = i % (8 * 320), .sectors = 1}; };
   Bench bench("h100", {"l2.coalescer.readers=1"});
   bench.run({.stream = lines(kRead), .sms = {0, 2}, .rounds = kLines / 512, .shared = true});
-  EXPECT_NEAR(132 * 512 * 4.0 / static_cast<double>(bench.run({.stream = sectors, .rounds = 4}) - 245), 68.2, 3);
+  EXPECT_NEAR(132 * 512 * 4.0 / static_cast<double>(bench.run({.stream = sectors, .rounds = 4}) - 233), 68.2, 3);
 }
 
 }  // namespace

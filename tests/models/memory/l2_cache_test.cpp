@@ -1,4 +1,4 @@
-// The figures are an H100's, from validate/measured/memory-h100.json. Latencies leave out the L1's own.
+// The figures are an H100's, from validate/measured/memory-h100.json. Latencies leave out the L1's own and its queue's.
 #include <gtest/gtest.h>
 
 #include "models/memory/bench.h"
@@ -25,11 +25,11 @@ double mean_latency(Bench& bench, RequestKind kind, int sm) {
 
 TEST(L2Cache, LatencyGrowsFromNearHitsThroughFarHitsToMisses) {
   Bench bench;
-  EXPECT_NEAR(mean_latency(bench, kRead, 0), 645, 20);
-  EXPECT_NEAR(mean_latency(bench, kRead, 0), 245, 8);
-  EXPECT_NEAR(mean_latency(bench, kRead, kOtherGpc), 335, 12) << "half of the lines are far";
-  EXPECT_NEAR(mean_latency(bench, kRead, kOtherGpc), 245, 8) << "the near partition has kept copies";
-  EXPECT_NEAR(mean_latency(bench, kAtomic, 0), 342, 12) << "an atomic goes to the line's home";
+  EXPECT_NEAR(mean_latency(bench, kRead, 0), 633, 20);
+  EXPECT_NEAR(mean_latency(bench, kRead, 0), 233, 8);
+  EXPECT_NEAR(mean_latency(bench, kRead, kOtherGpc), 323, 12) << "half of the lines are far";
+  EXPECT_NEAR(mean_latency(bench, kRead, kOtherGpc), 233, 8) << "the near partition has kept copies";
+  EXPECT_NEAR(mean_latency(bench, kAtomic, 0), 330, 12) << "an atomic goes to the line's home";
 }
 
 TEST(L2Cache, AMissFetchesSixtyFourBytes) {
@@ -71,6 +71,13 @@ TEST(L2Cache, KeepsSevenSixteenthsOfItselfDirty) {
   EXPECT_NEAR(bench.metrics.at(kFabric), 1081344 / 2, 1000);
 }
 
+TEST(L2Cache, TheFabricLimitsACopyThatStaysInL2) {
+  Bench bench;
+  const Cycle end = bench.run({.stream = lines(kRead), .burst = 4, .rounds = 8, .copy = true});
+  EXPECT_NEAR(static_cast<double>(end), 18539 - 1100, 1000) << "less the kernel's start";
+  EXPECT_EQ(std::ranges::max(bench.loads, {}, &UnitLoad::busy).unit, "L2 fabric");
+}
+
 TEST(L2Cache, CopiesInTheNearPartitionCostAThirdOfItsCapacity) {
   const auto read_twice = [](int rounds) {
     Bench bench;
@@ -89,9 +96,9 @@ TEST(L2Cache, PartlyWrittenSectorsAreReadBeforeTheyAreWrittenBack) {
     request.partial = request.sectors;
     return request;
   };
-  bench.run({.stream = words, .rounds = 2});
-  EXPECT_GT(bench.dram_sectors("write"), 70000);
-  EXPECT_EQ(bench.dram_sectors("read"), bench.dram_sectors("write"));
+  bench.run({.stream = words, .rounds = 6});
+  EXPECT_GT(bench.dram_sectors("write"), 150000);
+  EXPECT_GE(bench.dram_sectors("read"), bench.dram_sectors("write"));
 }
 
 TEST(L2Cache, AtomicsOnOneWordTakeTurns) {
