@@ -110,16 +110,14 @@ Cycle KernelRun::next_event() {
 
 // Stores are posted: the SMs fall idle before them, but the kernel does not end. Returns when it does.
 Cycle KernelRun::drain_memory(Cycle now) {
-  while (memory_->next_event() < kNever) {
-    now = std::max(now, memory_->next_event()) + memory_->window();
+  for (Cycle next = next_event(); next < kNever; next = next_event()) {
+    // An L1 may still hold stores back until others are acknowledged.
+    const Cycle from = std::max(now, next);
+    now = from + memory_->window();
+    for (Gpc& gpc : gpcs_) run_gpc(gpc, from, now);
     memory_->advance(now);
   }
-  Cycle end = dispatcher_.last_end();
-  for (const Sm& sm : sms_) {
-    const auto& replies = memory_->sm_port(sm.index()).replies;
-    if (!replies.empty()) end = std::max(end, replies.back().time);
-  }
-  return end;
+  return std::max(dispatcher_.last_end(), memory_->last_reply());
 }
 
 void KernelRun::report_deadlock(Cycle now) const {

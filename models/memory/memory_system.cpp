@@ -19,6 +19,7 @@ MemorySystem::MemorySystem(const MemoryConfig& config, const Topology& topology)
 void MemorySystem::begin_kernel(double sm_mhz, bool cold) {
   for (MemoryPort& port : ports_) port = {};
   interconnect_ = Interconnect(config_.interconnect, topology_, Clock(config_.l2.clock_mhz, sm_mhz));
+  last_reply_ = 0;
   l2_.begin_kernel(sm_mhz, cold);
   leaving_sm_ = leaving_l2_ = {};
 }
@@ -75,7 +76,9 @@ void MemorySystem::cross_back(Cycle now) {
     const Tick in_gpc =
         interconnect_.gpc_links(packet.port).reply(to_ticks(time), packet.multicast ? 0 : packet.flits_in);
     const Tick arrived = interconnect_.port_links(packet.port).reply(in_gpc, packet.flits_in);
-    ports_[packet.port].replies.push_back({to_cycle(arrived) + window(), packet.token});
+    const Cycle due = to_cycle(arrived) + window();
+    ports_[packet.port].replies.push_back({due, packet.token});
+    if (packet.port < topology_.sm_count) last_reply_ = std::max(last_reply_, due);
   });
 }
 

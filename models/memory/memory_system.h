@@ -37,6 +37,9 @@ class MemorySystem {
   // advance() passes it, no new reply is earlier than next_event() + window().
   Cycle next_event() const;
 
+  // The time of the latest reply to an SM so far.
+  Cycle last_reply() const { return last_reply_; }
+
   void report(Cycle elapsed, Metrics& metrics, std::vector<UnitLoad>& loads) const;
 
  private:
@@ -61,6 +64,7 @@ class MemorySystem {
   TimeWheel<Packet> leaving_sm_;
   TimeWheel<Packet> leaving_l2_;
   std::vector<Lookup> lookups_;
+  Cycle last_reply_ = 0;
 };
 
 }  // namespace smsim
