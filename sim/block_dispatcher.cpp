@@ -15,9 +15,10 @@ std::vector<int> dealing_order(const Topology& topology, std::uint64_t blocks) {
 }
 
 BlockDispatcher::BlockDispatcher(const DispatchConfig& config, const Kernel& kernel, const Occupancy& occupancy,
-                                 int sub_cores, std::deque<Sm>& sms)
+                                 int sub_cores, std::deque<Sm>& sms, std::optional<ClusterPlacement> clusters)
     : config_(&config),
       sms_(&sms),
+      clusters_(std::move(clusters)),
       blocks_(kernel.grid.count()),
       warps_per_block_(kernel.warps_per_block()),
       room_(sms.size(), {occupancy.warps_per_sub_core * sub_cores, occupancy.block_places}) {
@@ -28,12 +29,40 @@ BlockDispatcher::BlockDispatcher(const DispatchConfig& config, const Kernel& ker
 }
 
 bool BlockDispatcher::try_send(int sm, Cycle time) {
+  if (clusters_) return try_send_cluster(time);
   Room& room = room_[sm];
   if (all_started() || room.blocks == 0 || room.warps < warps_per_block_) return false;
   --room.blocks;
   room.warps -= warps_per_block_;
   (*sms_)[sm].send(started_++, time);
   return true;
+}
+
+// With clusters every SM is listed.
+bool BlockDispatcher::try_send_cluster(Cycle time) {
+  if (all_started()) return false;
+  std::vector<int> room(sms_->size());
+  std::vector<std::size_t> position(sms_->size());
+  for (std::size_t each = 0; each < sms_->size(); ++each) {
+    const int sm = (*sms_)[each].index();
+    room[sm] = std::min(room_[each].blocks, room_[each].warps / warps_per_block_);
+    position[sm] = each;
+  }
+  const std::vector<int> chosen = clusters_->place(room);
+  std::vector<Peer> cluster;
+  for (std::uint32_t rank = 0; rank < chosen.size(); ++rank) {
+    cluster.push_back(
+        {&(*sms_)[position[chosen[rank]]].async()->mailbox(), clusters_->block_of(started_ / chosen.size(), rank)});
+  }
+  for (std::uint32_t rank = 0; rank < chosen.size(); ++rank) {
+    const std::size_t each = position[chosen[rank]];
+    --room_[each].blocks;
+    room_[each].warps -= warps_per_block_;
+    (*sms_)[each].async()->announce(cluster, rank);
+    (*sms_)[each].send(cluster[rank].block, time);
+  }
+  started_ += chosen.size();
+  return !chosen.empty();
 }
 
 void BlockDispatcher::refill() {

@@ -4,10 +4,12 @@
 
 #include <cstdint>
 #include <deque>
+#include <optional>
 #include <vector>
 
 #include "models/core/sm.h"
 #include "models/support/topology.h"
+#include "sim/cluster_placement.h"
 #include "sim/dispatch_config.h"
 #include "sim/occupancy.h"
 
@@ -20,7 +22,7 @@ std::vector<int> dealing_order(const Topology& topology, std::uint64_t blocks);
 class BlockDispatcher {
  public:
   BlockDispatcher(const DispatchConfig& config, const Kernel& kernel, const Occupancy& occupancy, int sub_cores,
-                  std::deque<Sm>& sms);
+                  std::deque<Sm>& sms, std::optional<ClusterPlacement> clusters);
 
   // Takes the SMs' vacancies, and sends blocks to fill them.
   void refill();
@@ -39,9 +41,11 @@ class BlockDispatcher {
   };
 
   bool try_send(int sm, Cycle time);
+  bool try_send_cluster(Cycle time);
 
   const DispatchConfig* config_;
   std::deque<Sm>* sms_;
+  std::optional<ClusterPlacement> clusters_;
   std::uint64_t blocks_;
   int warps_per_block_;
   std::vector<Room> room_;

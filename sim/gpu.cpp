@@ -21,6 +21,7 @@ Gpu::~Gpu() = default;
 KernelResult Gpu::run(Trace& trace, const RunOptions& options) {
   const GpuConfig& config = parts_->config;
   const sass::Program& program = trace.kernel().program;
+  config.sm.async.check_units(program, config.name);
   if (program.architecture != config.architecture) {
     throw InputError(fmt::format("kernel {} is compiled for sm_{}, and {} runs sm_{}", program.name,
                                  program.architecture, config.name, config.architecture));
@@ -29,7 +30,8 @@ KernelResult Gpu::run(Trace& trace, const RunOptions& options) {
 }
 
 std::uint64_t resident_blocks(const GpuConfig& config, const Kernel& kernel) {
-  return std::uint64_t{1} * occupancy_of(kernel, config.sm).blocks * config.sm_count;
+  const int blocks = occupancy_of(kernel, config.sm).blocks;
+  return ClusterPlacement(config.sm.async.cluster, config.topology(), kernel).capacity(blocks);
 }
 
 }  // namespace smsim

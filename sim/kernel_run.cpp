@@ -16,13 +16,18 @@ KernelContext context_for(const GpuConfig& config, const MemorySystem& memory, T
   return {.config = &config.sm,
           .trace = &trace,
           .program = lower(trace.kernel().program, config.sm),
-          .sm_mhz = config.sm.clock_mhz,
+          .sm_mhz = config.sm.clock_mhz * config.sm.async.clock_ratio(trace.kernel().program),
           .warps_per_sub_core = occupancy.warps_per_sub_core,
           .carve_out_bytes = occupancy.carve_out_bytes,
           .signals = {},
           .signal_latency = memory.window(),
           .clocks = options.clocks,
           .tick_every_cycle = options.tick_every_cycle};
+}
+
+std::optional<ClusterPlacement> placement_of(const GpuConfig& config, const Kernel& kernel) {
+  if (!has_clusters(kernel)) return std::nullopt;
+  return ClusterPlacement(config.sm.async.cluster, config.topology(), kernel);
 }
 
 }  // namespace
@@ -34,7 +39,8 @@ KernelRun::KernelRun(const GpuConfig& config, MemorySystem& memory, Trace& trace
       occupancy_(occupancy_of(trace.kernel(), config.sm)),
       kernel_(context_for(config, memory, trace, occupancy_, options)),
       sms_(make_sms()),
-      dispatcher_(config.dispatch, trace.kernel(), occupancy_, config.sm.sub_cores, sms_) {
+      dispatcher_(config.dispatch, trace.kernel(), occupancy_, config.sm.sub_cores, sms_,
+                  placement_of(config, trace.kernel())) {
   memory.begin_kernel(kernel_.sm_mhz, options.cold);
   if (options.clocks != nullptr) options.clocks->sm_mhz = kernel_.sm_mhz;
   const Topology topology = config.topology();
@@ -49,10 +55,12 @@ KernelRun::KernelRun(const GpuConfig& config, MemorySystem& memory, Trace& trace
   std::erase_if(gpcs_, [](const Gpc& gpc) { return gpc.sms.empty(); });
 }
 
-// An SM that gets no block is left out.
+// An SM that gets no block is left out, where that is known beforehand.
 std::deque<Sm> KernelRun::make_sms() {
   std::deque<Sm> sms;
-  for (const int sm : dealing_order(config_->topology(), kernel_.trace->kernel().grid.count())) {
+  const Kernel& kernel = kernel_.trace->kernel();
+  for (const int sm :
+       dealing_order(config_->topology(), has_clusters(kernel) ? config_->sm_count : kernel.grid.count())) {
     sms.emplace_back(kernel_, sm, memory_->sm_port(sm));
   }
   return sms;
@@ -80,10 +88,12 @@ KernelResult KernelRun::run() {
   return result(drain_memory(now));
 }
 
-// The GPC's cache answers sooner than L2, so while it is in use the SMs run in shorter stretches.
+// The GPC's cache answers sooner than L2, so while it is in use the SMs run in shorter stretches. So they do
+// in clusters.
 void KernelRun::run_gpc(Gpc& gpc, Cycle from, Cycle until) {
+  const Cycle longest = has_clusters(kernel_.trace->kernel()) ? config_->sm.async.cluster.least_latency() : kNever;
   while (from < until) {
-    from = std::min(until, gpc.cache.next_event() + config_->sm.gpc_cache.latency);
+    from = std::min({until, from + longest, gpc.cache.next_event() + config_->sm.gpc_cache.latency});
     for (Sm* const sm : gpc.sms) from = sm->run(from);
     gpc.cache.advance(from);
   }
@@ -144,6 +154,7 @@ KernelResult KernelRun::result(Cycle end) const {
   Cycle total = 0;
   for (const Sm& sm : sms_) {
     sm.report(metrics);
+    if (sm.active_cycles() == 0) continue;
     const Cycle active = sm.active_cycles() + config_->dispatch.sm_setup;
     longest = std::max(longest, active);
     total += active;

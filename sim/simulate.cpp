@@ -68,6 +68,7 @@ std::string gpu_for(const Job& job, const Kernel& kernel) {
 // can run only with it.
 ExecutorOptions executor_options(const Job& job, const Kernel& kernel) {
   const auto options_for = [&](const GpuConfig& gpu) {
+    gpu.sm.async.check_units(kernel.program, gpu.name);
     ExecutorOptions options;
     options.sm_count = gpu.sm_count;
     options.resident_blocks = resident_blocks(gpu, kernel);

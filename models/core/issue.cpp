@@ -117,7 +117,12 @@ void SubCore::act(Warp& warp, int slot, Cycle now) {
     case Action::kLsuRequest:
       ++warp.queued;
       if (step.note_count != 0) post_signals(warp, now);
+      if (units_->async != nullptr && issue_async(warp, ticket, now)) return;
       return units_->lsu.accept(ticket, op.lsu, step, now);
+    case Action::kAsync:
+      ++warp.queued;
+      issue_async(warp, ticket, now);
+      return;
     case Action::kConstantLoad:
       ++warp.queued;
       if (step.enabled == 0) return units_->adu.request(ticket, op.latency, now);
@@ -160,6 +165,16 @@ void SubCore::act(Warp& warp, int slot, Cycle now) {
   }
   warp.counters.release(ticket.read_counter, sources_read, now);
   warp.counters.release(ticket.write_counter, done, now);
+}
+
+// False for an access that stays within the block, and so is the LSU's.
+bool SubCore::issue_async(Warp& warp, const Ticket& ticket, Cycle now) {
+  const AsyncIssue issue{*warp.op, warp.stream.step(), ticket, warp.block->id, warp.index};
+  const std::optional<Hold> held =
+      warp.op->action == Action::kAsync ? units_->async->issue(issue, now) : units_->async->issue_if_remote(issue, now);
+  if (held && held->until > now)
+    hold(warp, held->reason, held->until, held->until == kNever ? Gate::kAsync : Gate::kNone);
+  return held.has_value();
 }
 
 void SubCore::post_signals(const Warp& warp, Cycle now) {
@@ -215,6 +230,7 @@ inline void SubCore::advance(Warp& warp, int slot, Cycle now) {
   }
   if (!more) {
     warp.block->barriers.warp_exited(now);
+    if (units_->async != nullptr) units_->async->warp_exited(warp.block->id, warp.index, now);
     hold(warp, Stall::kDrain, kNever, Gate::kExit);
     warp.only_stalled = false;
     return update_wake_time(warp);
@@ -262,7 +278,7 @@ void SubCore::prepare(Warp& warp, Cycle now) {
   if (step.note_count != 0 &&
       (step.find(NoteKind::kGlobalWait) != nullptr || step.find(NoteKind::kSharedWait) != nullptr)) {
     if (warp.gate != Gate::kNone) warp.hold_until = gate_opens(warp);
-    warp.earlier_hold = warp.hold_until < kNever ? warp.hold_until : now;
+    warp.earlier_hold = warp.hold_until < kNever || warp.gate == Gate::kAsync ? warp.hold_until : now;
     hold(warp, Stall::kLongScoreboard, kNever, Gate::kSignal);
   }
   update_wake_time(warp);

@@ -107,8 +107,9 @@ MicroOp lower_one(const sass::Instruction& instruction, const sass::RegisterUse&
   if (counted && op.action == Action::kNone) op.action = Action::kDelayedResult;
   lower_result(op, instruction, use, config);
   op.special = op.two_passes || op.port == Port::kFp64 || op.port == Port::kTensor;
-  op.long_latency = op.port == Port::kLsuGlobal;
+  op.long_latency = op.long_latency || op.port == Port::kLsuGlobal;
   op.waits_for_barrier = op.port >= Port::kCbu || op.action == Action::kBranch;
+  if (op.action == Action::kAsync) lower_async(op, instruction);
   return op;
 }
 
@@ -148,6 +149,7 @@ MicroProgram lower(const sass::Program& program, const SmConfig& config) {
     uses.push_back(sass::register_use(instruction));
     const MicroOp& op = lowered.ops.emplace_back(lower_one(instruction, uses.back(), *base, config));
     if (op.counter_limit != 0) lowered.watched_counters |= 1U << op.waited_counter;
+    lowered.asynchronous |= op.action == Action::kAsync;
   }
   if (!unknown.empty()) {
     std::string message = fmt::format("kernel {}: this GPU's model has no unit for", program.name);

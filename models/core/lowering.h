@@ -12,6 +12,7 @@ namespace smsim {
 struct MicroProgram {
   std::vector<MicroOp> ops;
   std::uint8_t watched_counters = 0;  // some DEPBAR waits for these to reach a value other than zero
+  bool asynchronous = false;          // it needs AsyncUnits
 };
 
 // Throws InputError, naming every opcode for which the configuration has no unit.

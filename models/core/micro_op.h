@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 
+#include "models/async/async_instruction.h"
 #include "models/lsu/lsu_instruction.h"
 #include "traces/sass/instruction.h"
 
@@ -44,6 +45,7 @@ enum class Action : std::uint8_t {
   kBarrierSync,
   kBarrierArrive,
   kLsuRequest,
+  kAsync,  // AsyncUnits takes it
 };
 
 // Nsight Compute's sm__inst_executed_pipe_* counters. The two FMA halves are counted by the pipes.
@@ -80,6 +82,7 @@ struct alignas(64) MicroOp {
   Port port = Port::kNone;
   Action action = Action::kNone;
   Tally tally = Tally::kNone;
+  AsyncKind async = AsyncKind::kMbarrier;
   std::uint8_t stall = 1;     // cycles to the warp's next issue, with the yield flag's share
   std::uint8_t interval = 1;  // cycles for which it holds its pipe
   std::uint8_t read_count = 0;

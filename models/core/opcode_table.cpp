@@ -28,6 +28,7 @@ OpcodeTable::OpcodeTable(const SmConfig& config) {
   add_arithmetic(config);
   add_control(config);
   add_memory();
+  add_async(config.async);
 }
 
 void OpcodeTable::add_arithmetic(const SmConfig& config) {

@@ -27,8 +27,12 @@ class OpcodeTable {
   void add_arithmetic(const SmConfig& config);
   void add_control(const SmConfig& config);
   void add_memory();
+  void add_async(const AsyncConfig& config);  // in models/async
 
   std::multimap<std::string, Entry> entries_;
 };
+
+// The last step in lowering an instruction of Action::kAsync.
+void lower_async(MicroOp& op, const sass::Instruction& instruction);
 
 }  // namespace smsim

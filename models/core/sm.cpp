@@ -8,6 +8,11 @@ Sm::Sm(const KernelContext& kernel, int index, MemoryPort& port)
     : kernel_(&kernel), index_(index), units_(kernel, index, port) {
   sub_cores_.reserve(kernel.config->sub_cores);
   for (int each = 0; each < kernel.config->sub_cores; ++each) sub_cores_.emplace_back(kernel, units_, each);
+  const Kernel& launched = kernel.trace->kernel();
+  if (!kernel.program.asynchronous && !launched.cluster) return;
+  units_.async = std::make_unique<AsyncUnits>(
+      *kernel.config, index, launched.warps_per_block(),
+      AsyncUnits::Neighbours{port, units_.adu, units_.lsu, units_.accumulators, units_.completions});
 }
 
 void Sm::send(std::uint64_t block, Cycle time) {
@@ -24,10 +29,12 @@ void Sm::signals_arrived() {
 }
 
 inline Cycle Sm::next_rare_event() const {
-  return std::min({next_start_, units_.link.next_reply(), units_.instructions.next_prefetch()});
+  return std::min({next_start_, units_.link.next_reply(), units_.instructions.next_prefetch(),
+                   units_.async == nullptr ? kNever : units_.async->next_event()});
 }
 
 Cycle Sm::next_event() {
+  if (units_.async != nullptr) units_.async->notice_replies();
   units_.lsu.notice_replies();
   Cycle time = std::min(next_rare_event(), units_.lsu.next_event());
   for (const SubCore& sub_core : sub_cores_) time = std::min(time, sub_core.next_event());
@@ -67,6 +74,7 @@ void Sm::step_rare(Cycle now) {
   }
   if (units_.instructions.next_prefetch() <= now) units_.instructions.prefetch(now);
   if (next_start_ <= now) start_block(now);
+  if (units_.async != nullptr) units_.async->step(now);
 }
 
 void Sm::start_block(Cycle now) {
@@ -117,6 +125,7 @@ void Sm::warp_retired(ResidentBlock& block, Cycle now) {
   ++retired_warps_;
   if (--block.warps_left != 0) return;
   vacancies_.push_back({now, std::exchange(retired_warps_, 0)});
+  if (units_.async != nullptr) units_.async->block_left(block.id);
   unused_blocks_.push_back(&block);
   if (unused_blocks_.size() == blocks_.size()) active_cycles_ += now - active_since_;
 }
@@ -126,6 +135,7 @@ void Sm::report(Metrics& metrics) const {
   metrics.add(units_.instructions.counters());
   metrics.add(units_.adu.counters());
   units_.lsu.report(metrics);
+  if (units_.async != nullptr) units_.async->report(metrics);
 }
 
 void Sm::describe_warps(std::vector<std::string>& lines) const {

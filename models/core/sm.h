@@ -32,6 +32,7 @@ class Sm {
 
   int index() const { return index_; }
   GpcLink& link() { return units_.link; }
+  AsyncUnits* async() const { return units_.async.get(); }
   std::vector<Signal>& signals() { return units_.signals; }
   std::vector<Vacancy>& vacancies() { return vacancies_; }
 

@@ -62,6 +62,7 @@ void SmConfig::declare(Parameters& parameters) {
   parameters.section("adu", adu);
   parameters.section("constant_cache", constant_cache);
   lsu.declare(parameters);
+  async.declare(parameters);
 }
 
 void SmConfig::check() const {

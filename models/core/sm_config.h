@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "models/async/async_config.h"
 #include "models/async/block_barriers.h"
 #include "models/core/instruction_cache.h"
 #include "models/core/pipes.h"
@@ -65,6 +66,7 @@ struct SmConfig {
   AduConfig adu;
   ConstantCacheConfig constant_cache;
   LsuConfig lsu;
+  AsyncConfig async;
 
   int warps_per_sub_core() const { return warps / sub_cores; }
 

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
+#include "models/async/async_units.h"
 #include "models/async/signal_board.h"
 #include "models/core/lowering.h"
 #include "traces/format/clock_log.h"
@@ -41,7 +43,9 @@ struct SmUnits {
   SmInstructionCache instructions;
   AddressDivergenceUnit adu;
   LoadStoreUnit lsu;
-  std::vector<Signal> signals;  // on their way to the kernel's board
+  AccumulatorReads accumulators;
+  std::unique_ptr<AsyncUnits> async;  // null in a kernel that needs none
+  std::vector<Signal> signals;        // on their way to the kernel's board
   bool shared_signalled = false;
 };
 

@@ -78,7 +78,9 @@ void SubCore::step(Cycle now) {
     const Cycle pipe_shift = slip_ - std::max<Cycle>(frozen_until_ - now, 0);
     WarpMask eligible = 0;
     int eligible_count = 0;
-    for_each_bit(wanted_ports_, [&](int port) {
+    const unsigned held_back = units_->accumulators.block(now) ? hold_back_for_accumulators(pipe_shift, now) : 0;
+    if (held_back != 0) next = now + 1;
+    for_each_bit(wanted_ports_ & ~held_back, [&](int port) {
       const Cycle free_at = port_free_at(static_cast<Port>(port), pipe_shift);
       const bool open = free_at <= now;
       eligible |= open ? ready_[port] : 0;
@@ -195,6 +197,17 @@ inline Cycle SubCore::port_free_at(Port port, Cycle pipe_shift) const {
   return port == Port::kAdu ? units_->adu.free_at(index_) : units_->lsu.free_at(index_);
 }
 
+// Returns the ports that are free, but whose instructions cannot read registers in this cycle.
+unsigned SubCore::hold_back_for_accumulators(Cycle pipe_shift, Cycle now) {
+  unsigned ports = 0;
+  for (const Port port : {Port::kAlu, Port::kFma, Port::kFmaHeavy, Port::kFp16, Port::kFp64, Port::kTensor}) {
+    if (port_free_at(port, pipe_shift) > now) continue;
+    ports |= 1U << static_cast<int>(port);
+    passed_.dispatch += ready_counts_[static_cast<int>(port)];
+  }
+  return ports & wanted_ports_;
+}
+
 void SubCore::apply_freeze() {
   slip_ += freeze_cycles_;
   frozen_until_ = freeze_at_ + freeze_cycles_;
@@ -221,6 +234,10 @@ void SubCore::complete(const Completion& completion, Cycle now) {
     warp.counters.release(completion.ticket.write_counter, completion.time, now);
     --warp.queued;
     warp.drained_at = std::max(warp.drained_at, completion.time);
+    if (completion.ticket.write_counter == AsyncUnits::kCopiesLanded)
+      units_->async->copies_landed(completion.ticket, completion.time);
+  } else if (completion.kind == Completion::Kind::kReleased) {
+    (warp.gate == Gate::kSignal ? warp.earlier_hold : warp.hold_until) = completion.time;
   } else {
     warp.barrier_until = completion.time;
   }
@@ -283,6 +300,8 @@ void SubCore::describe_warps(std::vector<std::string>& lines) const {
     const Warp& warp = warps_[slot];
     const Dim3 block = kernel.grid.at(warp.block->id);
     std::string reason = fmt::format("barrier {}", warp.barrier);
+    if (warp.queued != 0) reason = "an mbarrier, registers or TMEM columns";
+    if (warp.gate == Gate::kAsync) reason = "the rest of its warpgroup or cluster";
     if (warp.gate == Gate::kSignal) reason = "a write to the memory that it polls";
     lines.push_back(fmt::format(
         "block ({}, {}, {}), warp {}, at {}, waits for {}", block.x, block.y, block.z, warp.index,

@@ -62,6 +62,7 @@ class SubCore {
   void update_wake_time(Warp& warp) const;
   Cycle gate_opens(const Warp& warp) const;
   Cycle port_free_at(Port port, Cycle pipe_shift) const;
+  unsigned hold_back_for_accumulators(Cycle pipe_shift, Cycle now);
   void apply_freeze();
   void retire(int slot, Cycle now);
 
@@ -70,6 +71,7 @@ class SubCore {
   bool constant_is_cached(Warp& warp, Cycle now);
   int start_special(Warp& warp, Cycle now);
   void act(Warp& warp, int slot, Cycle now);
+  bool issue_async(Warp& warp, const Ticket& ticket, Cycle now);
   void post_signals(const Warp& warp, Cycle now);
   void sleep(Warp& warp, Cycle now) const;
   void reach_barrier(Warp& warp) const;

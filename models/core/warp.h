@@ -31,6 +31,7 @@ enum class Gate : std::uint8_t {
   kExit,     // the same, and then the warp leaves
   kSignal,   // the next instruction must see certain writes
   kConstant,
+  kAsync,  // until Completion::Kind::kReleased
 };
 
 // Each time is one at which a reason not to issue ends.

@@ -6,6 +6,7 @@
 #include <array>
 #include <vector>
 
+#include "models/async/bank_arbiter.h"
 #include "models/lsu/data_banks.h"
 #include "models/support/credits.h"
 
@@ -31,14 +32,21 @@ class DataStage {
 
   Cycle free_at(DataClient client) const { return clients_[static_cast<int>(client)].places.free_at(); }
 
+  void share_banks(BankArbiter& arbiter) { arbiter_ = &arbiter; }
+
   // Returns when the last wavefront passes.
-  Cycle accept(DataClient which, int sub_core, int wavefronts, int passes, Cycle now) {
+  Cycle accept(DataClient which, int sub_core, int wavefronts, int passes, Cycle now, bool stores = false) {
     Client& client = clients_[static_cast<int>(which)];
     const Cycle start = std::max(now, free_at_);
     free_at_ = start + std::max(wavefronts, passes);
     busy_cycles_ += free_at_ - start;
     Cycle& path_free_at = client.path_free_at[sub_core];
-    const Cycle last = std::max(start, path_free_at) + Cycle{interval_} * (wavefronts - 1);
+    Cycle last = std::max(start, path_free_at) + Cycle{interval_} * (wavefronts - 1);
+    if (arbiter_ != nullptr) {
+      const Cycle end = arbiter_->pass_lsu(static_cast<int>(free_at_ - start), stores, start);
+      last = std::max(last, start + wavefronts - 1 + end - free_at_);
+      free_at_ = end;
+    }
     path_free_at = last + interval_;
     client.places.hold_until(last + 1);
     return last;
@@ -55,6 +63,7 @@ class DataStage {
   };
 
   int interval_;
+  BankArbiter* arbiter_ = nullptr;  // null while the LSU has the banks to itself
   Cycle free_at_ = 0;
   std::uint64_t busy_cycles_ = 0;
   std::array<Client, 2> clients_;

@@ -130,7 +130,8 @@ void LoadStoreUnit::pass_shared(LsuRequest& request, Cycle now) {
   const bool exchange = instruction.kind == LsuKind::kExchange;
   const int wavefronts = exchange ? 1 : std::max(request.shared.count * instruction.passes, 1);
   const int passes = exchange ? instruction.passes : 1 + writeback_cycles(request, request.shared);
-  const Cycle last = data_stage_.accept(DataClient::kShared, request.ticket.sub_core, wavefronts, passes, now);
+  const Cycle last = data_stage_.accept(DataClient::kShared, request.ticket.sub_core, wavefronts, passes, now,
+                                        instruction.kind == LsuKind::kStore);
   if (!request.idle) {
     counters_.wavefronts += wavefronts;
     counters_.shared_wavefronts += wavefronts;

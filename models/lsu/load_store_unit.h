@@ -61,6 +61,7 @@ class LoadStoreUnit {
 
   LoadStoreUnit(const LsuConfig& config, const Layout& layout, MemoryPort& port, Completions& completions);
 
+  void share_banks(BankArbiter& arbiter) { data_stage_.share_banks(arbiter); }
   Cycle free_at(int sub_core) const { return queues_[sub_core].free_at(); }
   void accept(const Ticket& ticket, const LsuInstruction& instruction, const Step& step, Cycle now);
 

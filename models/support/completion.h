@@ -18,7 +18,7 @@ struct Ticket {
 
 // News for a warp, posted before `time`, as soon as that is known. A ticket gets one kSourcesRead and then one kDone.
 struct Completion {
-  enum class Kind : std::uint8_t { kSourcesRead, kDone, kBarrierOpened, kRetired };
+  enum class Kind : std::uint8_t { kSourcesRead, kDone, kBarrierOpened, kReleased, kRetired };
 
   Cycle time = 0;
   Ticket ticket;

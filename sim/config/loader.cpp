@@ -128,7 +128,7 @@ void ConfigLoader::change_architecture(const toml::node& architecture, const std
   apply("architecture", architecture);
   if (config_.architecture == before) return;
   for (auto& [key, source] : sources_) {
-    if (!source.kind.empty()) source = {"assumed", "as on the " + inherited_from};
+    if (source.kind == "measured") source = {"assumed", "as measured on the " + inherited_from};
   }
 }
 
