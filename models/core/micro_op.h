@@ -79,6 +79,7 @@ struct alignas(64) MicroOp {
   static constexpr std::uint32_t kNoConstant = ~0U;
 
   sass::Control control;
+  std::uint16_t latency = 0;
   Port port = Port::kNone;
   Action action = Action::kNone;
   Tally tally = Tally::kNone;
@@ -90,7 +91,6 @@ struct alignas(64) MicroOp {
   std::uint8_t read_window = 0;      // cycles
   std::uint8_t result_distance = 0;  // of a long pipe: its booking of the result bus
   std::uint8_t result_cycles = 0;
-  std::uint16_t latency = 0;
   std::uint8_t counter_limit = 0;  // DEPBAR: how many may still hold `waited_counter`
   std::uint8_t waited_counter = sass::kNoCounter;
   std::uint8_t counter_set = 0;  // DEPBAR: further counters that must be zero

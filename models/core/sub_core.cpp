@@ -89,7 +89,7 @@ void SubCore::step(Cycle now) {
       next = std::min(next, open ? kNever : free_at);
     });
     if (now < frozen_until_) {
-      passed_.dispatch = static_cast<std::uint8_t>(eligible_count);
+      passed_.dispatch += static_cast<std::uint8_t>(eligible_count);
       next = std::min(next, frozen_until_);
     } else if (eligible != 0) {
       const int slot = scheduler_.pick(eligible, now);
