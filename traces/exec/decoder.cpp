@@ -17,7 +17,7 @@ using sass::Operand;
 using Kind = sass::OperandKind;
 
 constexpr int kRegisters = 255;
-constexpr int kUniformRegisters = 63;
+constexpr int kUniformRegisters = 80;  // 63 before Blackwell
 
 std::optional<int> use_first(std::vector<std::string>& words, Decoder::Names names) {
   const auto word = std::ranges::find_first_of(words, names);

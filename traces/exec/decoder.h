@@ -26,10 +26,10 @@ class Unsupported : public std::runtime_error {
 
 // What finding waits needs to know of an instruction.
 struct Facts {
-  // R0 to R254, UR0 to UR62 from 256, predicates from 320.
-  using Registers = std::bitset<336>;
+  // R0 to R254, UR0 to UR79 from 256, predicates from 336.
+  using Registers = std::bitset<352>;
   static constexpr int kFirstUniform = 256;
-  static constexpr int kFirstPredicate = 320;
+  static constexpr int kFirstPredicate = 336;
 
   Registers reads;
   Registers writes;

@@ -8,6 +8,7 @@
 
 #include "traces/exec/interpreter.h"
 #include "traces/exec/opcodes.h"
+#include "traces/exec/tensor/tmem.h"
 #include "traces/exec/warp.h"
 #include "traces/support/error.h"
 
@@ -122,6 +123,7 @@ class Executor::Grid {
     block.signals.clear();
     block.finished = false;
     block.attachments.clear();
+    if (kernel_.program.architecture >= 100) exec::start_tmem_allocator(block);
     block.warps.resize(warps);
     for (int number = 0; number < warps; ++number) {
       Warp& warp = block.warps[number];

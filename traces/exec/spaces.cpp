@@ -49,6 +49,33 @@ void write_driver_words(std::byte* bank, const Launch& launch, const ExecutorOpt
   put(0x1a0, kConstantWindow + launch.parameter_offset + launch.parameters.size());
 }
 
+// Where sm_100's code looks for the same words, as far as ptxas shows it.
+void move_driver_words_to_sm100(std::byte* bank) {
+  struct Move {
+    std::size_t from, to, bytes;
+  };
+  constexpr std::array<Move, 17> kMoves{{{0x0, 0x360, 12},
+                                         {0xc, 0x370, 12},
+                                         {0x20, 0x2f8, 8},
+                                         {0x28, 0x37c, 4},
+                                         {0x2c, 0x2ac, 4},
+                                         {0x30, 0x140, 8},
+                                         {0x40, 0x250, 44},
+                                         {0xd0, 0x120, 8},
+                                         {0x10c, 0x2d0, 4},
+                                         {0x114, 0x16c, 4},
+                                         {0x13c, 0x2bc, 4},
+                                         {0x140, 0x36c, 4},
+                                         {0x144, 0x2a0, 12},
+                                         {0x150, 0x2b0, 12},
+                                         {0x15c, 0x2c0, 12},
+                                         {0x188, 0x2cc, 4},
+                                         {0x198, 0x348, 16}}};
+  std::array<std::byte, 0x210> hopper{};
+  std::swap_ranges(hopper.begin(), hopper.end(), bank);
+  for (const Move& move : kMoves) std::copy_n(&hopper[move.from], move.bytes, bank + move.to);
+}
+
 }  // namespace
 
 std::uint32_t shared_bytes(const Kernel& kernel) { return (used_shared_bytes(kernel) + 127) & ~127U; }
@@ -63,6 +90,7 @@ ConstantBanks::ConstantBanks(const Launch& launch, const ExecutorOptions& option
   };
   for (const auto& [bank, contents] : launch.constant_banks) fill(bank, 0, contents);
   write_driver_words(bytes_.data(), launch, options);
+  if (launch.kernel.program.architecture >= 100) move_driver_words_to_sm100(bytes_.data());
   fill(0, launch.parameter_offset, launch.parameters);
 }
 

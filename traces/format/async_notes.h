@@ -14,7 +14,8 @@
 
 namespace smsim::notes {
 
-// On SYNCS.EXCH. The barrier's count of phases starts again from 0.
+// On SYNCS.EXCH. The barrier's count of phases starts again from 0. One that has had no init is the driver's,
+// for tcgen05.alloc in a pair of blocks, and expects one arrival.
 struct MbarrierInit {
   static constexpr NoteKind kKind = NoteKind::kMbarrierInit;
   std::uint32_t barrier = 0;
@@ -133,7 +134,8 @@ struct TmemTransfer {
   bool pair = false;
 };
 
-// On the UTCATOMSWS that succeeds in allocating, and on the one that frees.
+// On the UTCATOMSWS that succeeds in allocating, and on the one that frees. The even block allocates for a pair, and
+// each frees its own.
 struct TmemAllocation {
   static constexpr NoteKind kKind = NoteKind::kTmemAllocation;
   std::uint32_t columns = 0;

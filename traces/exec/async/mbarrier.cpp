@@ -342,6 +342,14 @@ constexpr std::array kOpcodes{
 
 }  // namespace
 
+void start_mbarrier(Block& block, Word offset, Word arrivals) {
+  BarrierWord word(0);
+  word.expected = word.pending = arrivals;
+  const Wide packed = word.packed();
+  std::memcpy(&block.shared[offset], &packed, sizeof packed);
+  block.cluster->attachments.get<Phases>().by_address[at_rank(offset, block.rank)] = 0;
+}
+
 Wide signal_mbarrier(Warp& warp, const MbarrierArrival& arrival) {
   std::byte* const bytes = word_at(warp, arrival.barrier);
   Wide& phases = phases_of(warp, arrival.barrier);

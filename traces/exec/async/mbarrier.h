@@ -9,6 +9,9 @@
 
 namespace smsim::exec {
 
+// A barrier that the driver sets up, so that no stream has its init.
+void start_mbarrier(Block& block, Word offset, Word arrivals);
+
 // Returns the word as it was, and records nothing. Throws Fault unless the barrier was initialised and can take it.
 std::uint64_t signal_mbarrier(Warp& warp, const notes::MbarrierArrival& arrival);
 

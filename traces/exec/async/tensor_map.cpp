@@ -50,6 +50,12 @@ TensorMap::TensorMap(const std::byte* bytes) {
     strides[i] = join(words[2 + i], field(words[7], 4 * (i - 1), 4)) * kChunk;
     box[i] = field(words[14], 8 * (i - 1), 8) + 1;
   }
+  if (interleave_bytes != 0) {
+    require(rank >= 3, "it is interleaved, and its rank is", rank);
+    require(address % interleave_bytes == 0, "its address is not aligned to its interleave of", interleave_bytes);
+    if (im2col) throw Fault("smsim cannot copy through an interleaved im2col map");
+    box[rank - 2] = 1;  // one group of channels, whatever the map says
+  }
   corners = words[14];
   pixel_count = field(words[15], 0, 10) + 1;
   require(row_bytes() % kChunk == 0, "a row of its box is no multiple of 16 bytes, but", row_bytes());

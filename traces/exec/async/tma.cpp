@@ -1,6 +1,7 @@
 // TMA's tensor and bulk copies. Each happens whole when it is issued; its note tells the timing model what moved.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <optional>
@@ -163,7 +164,11 @@ void store_box(Warp& warp, const TensorMap& map, std::span<const BoxRow> rows, W
     const BoxRow& row = rows[i];
     if (row.bytes == 0) continue;
     for (Word byte = 0; byte < map.row_bytes(); byte += kChunk) std::memcpy(staged + byte, box.chunk(i, byte), kChunk);
-    write_or_reduce(reduction, warp.device->global.at(row.address, row.bytes, true), staged + row.skipped, row.bytes);
+    // The hardware writes whole chunks, even past the end of the tensor's row. Past a buffer's end nothing can tell.
+    const GlobalMemory& global = warp.device->global;
+    const Word whole = (row.bytes + kChunk - 1) / kChunk * kChunk;
+    const Word size = global.near(row.address).holds(row.address, whole) ? whole : row.bytes;
+    write_or_reduce(reduction, global.at(row.address, size, true), staged, size);
   }
 }
 
@@ -197,6 +202,12 @@ std::vector<BoxRow> rows_of(const Warp& warp, const Op& op, const Form& form, co
   };
   TensorMap::Coordinates origin{};
   for (int i = 0; i < map.rank; ++i) origin[i] = coordinate(i);
+  if (origin[0] * static_cast<std::int64_t>(map.strides[0]) % kChunk != 0) {
+    throw Fault(fmt::format("the box starts at element {} of its row, which is not aligned to 16 bytes", origin[0]));
+  }
+  if (form.route == Route::kSharedToGlobal && std::ranges::min(origin) < 0) {
+    throw Fault(fmt::format("a box that is stored has the negative coordinate {}", std::ranges::min(origin)));
+  }
   std::vector<BoxRow> rows;
   if (form.four_rows) {
     for (int i = 1; i <= 4; ++i) rows.push_back(map.row_at({origin[0], coordinate(i)}));

@@ -160,6 +160,7 @@ void leave_barrier(Warp& warp, const Op& op, LaneMask lanes) {
 
 template <Handler kHandler>
 Handler on_barrier(Decoder& decoder) {
+  decoder.accept({"RECONVERGENT", "RELIABLE"});  // Blackwell's promises of what happens here anyway
   conditional(decoder);
   convergence_barrier(decoder);
   if (kHandler == arm_barrier) decoder.target();  // where the lanes will meet, which BSYNC shows anyway

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "traces/exec/ops/blackwell.h"
 #include "traces/exec/ops/each_lane.h"
 #include "traces/exec/ops/families.h"
 
@@ -257,6 +258,7 @@ Word pack_nearest(float a, float b) {
 }
 
 Handler f2fp(Decoder& decoder) {
+  if (const Handler microscaled = microscaled_f2fp(decoder)) return microscaled;
   enum Form : std::uint8_t { kPackAb, kPackAbMergeC, kPackB, kMergeC, kUnpackB, kUnpackBMergeC };
   const Decoder::Names formats{"F16", "BF16", "E4M3", "E5M2", "TF32", "F32"};
   Packing packing;

@@ -9,6 +9,7 @@ namespace smsim::exec {
 
 Family atomic_opcodes();
 Family bit_opcodes();
+Family blackwell_opcodes();
 Family collective_opcodes();
 Family control_opcodes();
 Family conversion_opcodes();
@@ -26,16 +27,19 @@ Family cluster_opcodes();
 Family matrix_move_opcodes();
 Family mbarrier_opcodes();
 Family mma_sync_opcodes();
+Family tcgen05_mma_opcodes();
 Family tma_opcodes();
+Family tmem_opcodes();
 Family wgmma_opcodes();
 
 inline std::vector<Family> all_families() {
   return {
-      atomic_opcodes(),           bit_opcodes(),        collective_opcodes(), control_opcodes(),
-      conversion_opcodes(),       float32_opcodes(),    float64_opcodes(),    half_opcodes(),
-      integer_opcodes(),          load_store_opcodes(), mma_sync_opcodes(),   predicate_opcodes(),
-      special_function_opcodes(), system_opcodes(),     video_opcodes(),      cluster_opcodes(),
-      matrix_move_opcodes(),      mbarrier_opcodes(),   tma_opcodes(),        wgmma_opcodes(),
+      atomic_opcodes(),           bit_opcodes(),         collective_opcodes(), control_opcodes(),
+      conversion_opcodes(),       float32_opcodes(),     float64_opcodes(),    half_opcodes(),
+      integer_opcodes(),          load_store_opcodes(),  mma_sync_opcodes(),   predicate_opcodes(),
+      special_function_opcodes(), system_opcodes(),      video_opcodes(),      cluster_opcodes(),
+      matrix_move_opcodes(),      mbarrier_opcodes(),    tma_opcodes(),        wgmma_opcodes(),
+      blackwell_opcodes(),        tcgen05_mma_opcodes(), tmem_opcodes(),
   };
 }
 

@@ -47,6 +47,9 @@ Handler iadd3(Decoder& decoder) {
   Carrying carrying;
   if (decoder.flag("64")) {
     decoder.output(2);
+    while (decoder.optional_verdict()) {
+      if (decoder.op.verdicts != Op{}.verdicts) throw Unsupported("a 64-bit sum's carry is not supported");
+    }
     for (int i = 0; i < 3; ++i) {
       carrying.ones += decoder.split_negation() ? 1 : 0;
       decoder.wide_input();

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "traces/exec/ops/access.h"
+#include "traces/exec/ops/blackwell.h"
 #include "traces/exec/ops/each_lane.h"
 #include "traces/exec/ops/families.h"
 
@@ -80,6 +81,7 @@ void load(Warp& warp, const Op& op, LaneMask lanes) {
 
 template <Window kWindow>
 Handler ld(Decoder& decoder) {
+  if (kWindow == Window::kGlobal && decoder.flag("256")) return global_256_bits(decoder, Intent::kRead);
   const int size = decode_size(decoder);
   // Nothing tells a volatile access to shared memory from a plain one.
   const bool strong = decode_memory_order(decoder) || kWindow == Window::kShared;
@@ -144,6 +146,7 @@ void store(Warp& warp, const Op& op, LaneMask lanes) {
 
 template <Window kWindow>
 Handler st(Decoder& decoder) {
+  if (kWindow == Window::kGlobal && decoder.flag("256")) return global_256_bits(decoder, Intent::kWrite);
   const int size = decode_size(decoder);
   const bool strong = decode_memory_order(decoder) || kWindow == Window::kShared;
   decoder.details(Transfer{decode_address(decoder, kWindow), kWindow, strong});
@@ -194,10 +197,12 @@ struct Known {
 };
 Word known_word(Known known) { return low_word(known.value); }
 std::uint64_t known_pair(Known known) { return known.value; }
+void known_quad(Warp& warp, const Op& op, LaneMask /*lanes*/) {
+  for (int i = 0; i < 4; ++i) warp.write_scalar(op.out + i, op.details<Vector<4>>()[i]);
+}
 
 Handler ldc(Decoder& decoder) {
   const int size = decode_size(decoder);
-  if (rows_of_size(size) > 2) throw Unsupported("unknown modifier .128");
   decoder.accept({"IA"});
   decoder.output(rows_of_size(size));
   const sass::Operand operand = decoder.take(Kind::kConstant);
@@ -206,6 +211,11 @@ Handler ldc(Decoder& decoder) {
   const bool uniform = operand.reg == sass::kZeroRegister;
   const ConstantAddress address{operand.bank * kConstantBankBytes, static_cast<Word>(operand.value),
                                 decoder.read_rows(uniform ? operand.uniform : operand.reg, uniform, 1)};
+  if (address.index == kZeroRow && rows_of_size(size) == 4) {
+    const Word first = address.bank | address.offset % kConstantBankBytes;
+    decoder.details(std::array{decoder.constants().read(first, 8), decoder.constants().read(first + 8, 8)});
+    return vectorized<known_quad>();
+  }
   if (address.index == kZeroRow) {
     const int bytes = size < 4 ? 1 << size / 2 : 4 * rows_of_size(size);
     const std::uint64_t sign = size == 1 || size == 3 ? std::uint64_t{1} << (8 * bytes - 1) : 0;
@@ -214,6 +224,7 @@ Handler ldc(Decoder& decoder) {
     return bytes == 8 ? each_lane<known_pair>() : each_lane<known_word>();
   }
   decoder.details(address);
+  if (rows_of_size(size) == 4) return load_constant<Vector<4>>;
   return std::array<Handler, 6>{load_constant<std::uint8_t>,       load_constant<std::int8_t>,
                                 load_constant<std::uint16_t>,      load_constant<std::int16_t>,
                                 vectorized<load_constant<Word>>(), vectorized<load_constant<Vector<2>>>()}[size];
@@ -296,6 +307,7 @@ Handler qspc(Decoder& decoder) {
 constexpr std::array kOpcodes{
     Opcode{"LD", ld<Window::kGeneric>},
     Opcode{"LDC", ldc},
+    Opcode{"LDCU", ldc, Datapath::kUniform},
     Opcode{"LDG", ld<Window::kGlobal>},
     Opcode{"LDGSTS", ldgsts},
     Opcode{"LDL", ld<Window::kLocal>},

@@ -53,6 +53,11 @@ Words virtual_id(const Warp& warp) {
   return per_lane([&](int lane) { return place | lane; });
 }
 
+// Blackwell's code takes it for an index among sets of the driver's words, of which a launch here has one.
+Wide cluster_size(Warp& warp) {
+  return warp.device->launch.kernel.program.architecture >= 100 ? 0 : warp.block->cluster->blocks.size();
+}
+
 template <Wide kValue>
 Wide fixed(Warp& /*warp*/) {
   return kValue;
@@ -75,7 +80,7 @@ constexpr std::array kSpecialRegisters{
     SpecialRegister{"SR_CTAID.Z", [](Warp& warp) -> Wide { return warp.block->id.z; }},
     SpecialRegister{"SR_NTID", [](Warp& warp) { return warp.device->launch.kernel.block.count(); }},
     SpecialRegister{"SR_CgaCtaId", [](Warp& warp) -> Wide { return warp.block->rank; }},
-    SpecialRegister{"SR_CgaSize", [](Warp& warp) -> Wide { return warp.block->cluster->blocks.size(); }},
+    SpecialRegister{"SR_CgaSize", cluster_size},
     SpecialRegister{"SR_VIRTUALSMID", [](Warp& warp) -> Wide { return warp.block->sm; }},
     SpecialRegister{"SR_VIRTCFG",
                     [](Warp& warp) -> Wide { return warp.device->options.sm_count << 20 | kWarpSlots << 8 | kLanes; }},

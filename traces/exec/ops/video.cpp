@@ -85,7 +85,9 @@ Handler min_max(Decoder& decoder) {
   const int type = decoder.choice({"S32", "U32", "S16x2", "U16x2"}).value_or(0);
   decoder.details(Extreme{decoder.flag("RELU")});
   decoder.output();
-  const bool tells = kInputs == 2 && type >= 2 && decoder.optional_verdict() && decoder.optional_verdict();
+  const bool has_verdicts = kInputs == 2 && decoder.optional_verdict() && decoder.optional_verdict();
+  const bool tells = has_verdicts && decoder.op.verdicts != Op{}.verdicts;
+  if (tells && type < 2) throw Unsupported("only its 16-bit forms may write predicates");
   decoder.inputs(kInputs);
   decoder.condition();
   if (tells) return type == 2 ? min_max_and_tell<std::int16_t> : min_max_and_tell<std::uint16_t>;

@@ -5,6 +5,7 @@
 #include "traces/exec/ops/access.h"
 #include "traces/exec/ops/families.h"
 #include "traces/exec/tensor/fragments.h"
+#include "traces/exec/tensor/shared_matrix.h"
 
 namespace smsim::exec {
 namespace {
@@ -37,6 +38,7 @@ struct Tiles {
 
   AddressOperand address;
   std::uint8_t count = 1;
+  std::uint8_t packed_bits = 8;  // of the elements that become bytes
   bool transposes = false;
 
   void find(Warp& warp, Intent intent, Located& located) const {
@@ -68,17 +70,55 @@ void store_tiles(Warp& warp, const Op& op, LaneMask /*lanes*/) {
   warp.changed_something();
 }
 
+// Blackwell's forms for bytes. A transposed matrix of 16 x 16 takes two registers and 16 addresses.
+void load_byte_tiles(Warp& warp, const Op& op, LaneMask lanes) {
+  const auto tiles = op.details<Tiles>();
+  Located located;
+  tiles.find(warp, Intent::kRead, located);
+  PerLane<std::array<std::uint8_t, Tiles::kRowBytes>> rows{};
+  for (int row = 0; row < 8 * tiles.count; ++row) rows[row] = widened(located.bytes[row], tiles.packed_bits);
+  for (int i = 0; i < tiles.count; ++i) {
+    std::array<std::uint8_t, sizeof(Words)> tile{};
+    for (int at = 0; at < static_cast<int>(tile.size()); ++at) {
+      tile[at] = tiles.transposes ? rows[i / 2 * 16 + at % 16][i % 2 * 8 + at / 16] : rows[8 * i + at / 16][at % 16];
+    }
+    warp.write(op.out + i, lanes, std::bit_cast<Words>(tile));
+  }
+}
+
+// A register holds two bytes each of rows g and g + 8 of a 16 x 8 matrix, whose columns are stored.
+void store_byte_tiles(Warp& warp, const Op& op, LaneMask /*lanes*/) {
+  const auto tiles = op.details<Tiles>();
+  Located located;
+  tiles.find(warp, Intent::kWrite, located);
+  for (int i = 0; i < tiles.count; ++i) {
+    for (int at = 0; at < 4 * kLanes; ++at) {
+      const int lane = at / 4;
+      located.bytes[8 * i + lane % kQuad * 2 + at % 2][lane / kQuad + at / 2 % 2 * 8] =
+          static_cast<std::byte>(warp[op.in[0] + i][lane] >> at % 4 * 8);
+    }
+  }
+  warp.changed_something();
+}
+
 template <bool kStores>
 Handler tile_transfer(Decoder& decoder) {
   Tiles tiles;
-  decoder.required_choice({"16"});
-  tiles.transposes = decoder.required_choice({"M88", "MT88"}) == 1;
-  tiles.count = static_cast<std::uint8_t>(1 << decoder.choice({"1", "2", "4"}).value_or(0));
+  const int type = kStores ? decoder.required_choice({"16", "8"})
+                           : decoder.required_choice({"16", "8", "U6x16P32TO8", "U4x16P64TO8"});
+  const bool bytes = type != 0;
+  tiles.packed_bits = static_cast<std::uint8_t>(10 - 2 * type);
+  tiles.transposes = (bytes ? decoder.required_choice({kStores ? "" : "M816", kStores ? "MT168" : "MT1616"})
+                            : decoder.required_choice({"M88", "MT88"})) == 1;
+  tiles.count = static_cast<std::uint8_t>((bytes && !kStores && tiles.transposes ? 2 : 1)
+                                          << decoder.choice({"1", "2", "4"}).value_or(0));
+  if (tiles.count > 4) throw Unsupported("a warp has too few lanes for so many rows");
   if (!kStores) decoder.output(tiles.count);
   tiles.address = decoder.address(false);
   if (kStores) decoder.vector_input(tiles.count);
   decoder.facts.acts = kStores;
   decoder.details(tiles);
+  if (bytes) return kStores ? store_byte_tiles : load_byte_tiles;
   return kStores ? vectorized<store_tiles>() : vectorized<load_tiles>();
 }
 

@@ -21,6 +21,17 @@ Word bytes_in(std::uint64_t descriptor, int first_bit) { return low_word(descrip
 
 }  // namespace
 
+std::array<std::uint8_t, 16> widened(const std::byte* chunk, int bits) {
+  std::array<std::uint8_t, 16> elements{};
+  for (int half = 0; half < 2; ++half) {
+    std::uint64_t packed = 0;
+    std::memcpy(&packed, chunk + std::ptrdiff_t{half} * bits, sizeof packed);
+    for (int i = 0; i < 8; ++i)
+      elements[8 * half + i] = static_cast<std::uint8_t>(packed >> i * bits & ((1U << bits) - 1));
+  }
+  return elements;
+}
+
 SharedMatrix::SharedMatrix(std::span<const std::byte> shared, std::uint64_t descriptor, bool transposed)
     : shared_(shared),
       start_(bytes_in(descriptor, 0)),

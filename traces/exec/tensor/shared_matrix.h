@@ -1,6 +1,7 @@
 // An operand of wgmma or tcgen05.mma in shared memory, as its 64-bit descriptor lays it out.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -8,6 +9,9 @@
 #include "traces/exec/tensor/arithmetic.h"
 
 namespace smsim::exec {
+
+// The 16 elements of 4, 6 or 8 bits at the start of a chunk of shared memory, each in the low bits of a byte.
+std::array<std::uint8_t, 16> widened(const std::byte* chunk, int bits);
 
 class SharedMatrix {
  public:
