@@ -10,8 +10,8 @@ namespace {
 
 using notes::Route;
 
-// A read's token has its transfer above its bytes. L1 leaves the top bit alone.
-constexpr std::uint32_t kTmaToken = 1U << 31;
+// A read's token has its transfer above its bytes. L1 leaves this bit alone.
+constexpr std::uint32_t kTmaToken = 1U << 30;
 constexpr std::uint32_t kWriteToken = ~0U;
 constexpr int kTransferShift = 8;
 // Reads are made a few cycles ahead, to spare the host.
