@@ -104,6 +104,25 @@ void coalesce_global(const Access& access, LsuKind kind, std::vector<LineAccess>
   });
 }
 
+void coalesce_bypassing_copy(const Access& from, const Access& to, std::vector<LineAccess>& lines) {
+  const PerLane<std::uint64_t> sources = from.addresses();
+  const PerLane<std::uint64_t> targets = to.addresses();
+  PerLane<std::uint64_t> target_lines{};
+  const std::size_t first = lines.size();
+  for_each_bit(from.lanes, [&](int lane) {
+    const std::uint64_t line = sources[lane] / kLineBytes;
+    const std::uint64_t target = targets[lane] / kLineBytes;
+    std::size_t end = lines.size() - first;
+    while (end != 0 && (lines[first + end - 1].line != line || target_lines[end - 1] != target)) --end;
+    if (end == 0) {
+      lines.push_back({line});
+      end = lines.size() - first;
+      target_lines[end - 1] = target;
+    }
+    lines[first + end - 1].sectors |= 1U << sources[lane] / kSectorBytes % kSectorsPerLine;
+  });
+}
+
 void coalesce_local(const Access& access, LsuKind kind, std::uint64_t warp, int stack_bytes,
                     std::vector<LineAccess>& lines) {
   // Warps' stacks lie side by side, so they spread evenly over the caches' sets.

@@ -64,7 +64,13 @@ void LoadStoreUnit::accept(const Ticket& ticket, const LsuInstruction& instructi
              .time = now,
              .lines = std::move(request.lines)};
   request.cached = !request.idle && instruction.kind >= LsuKind::kCopy && instruction.kind != LsuKind::kExchange;
-  for (const Access& access : step.accesses()) digest(request, access);
+  if (const auto both = step.accesses(); instruction.kind == LsuKind::kCopy && instruction.bypass && both.size() == 2) {
+    // Its data does not pass the data stage.
+    const auto source = static_cast<std::size_t>(both[0].space != Space::kGlobal);
+    coalesce_bypassing_copy(both[source], both[1 - source], request.lines);
+  } else {
+    for (const Access& access : both) digest(request, access);
+  }
   if (request.cached) request.tag_wavefronts = static_cast<std::uint8_t>(cache_.tag_stage().wavefronts(request.lines));
   MioQueue& queue = queues_[ticket.sub_core];
   queue.push(request);
