@@ -71,6 +71,26 @@ TEST(Mbarriers, APeekAheadOfOtherWorkLeavesTheWaitingToItsLoop) {
   EXPECT_NE(steps[2].find(NoteKind::kMbarrierWait), nullptr);
 }
 
+TEST(Mbarriers, ALoopThatBacksOffIsAWaitUnlessItCanGiveUp) {
+  const auto tries = [](const std::string& on_timeout) {
+    return Execution(assemble(with_barrier(64, fmt::format(R"(SYNCS.ARRIVE.TRANS64.A1T0 RZ, [UR4], RZ
+      MOV R6, RZ
+      again:
+      SYNCS.PHASECHK.TRANS64.TRYWAIT P2, [UR4], RZ
+      @P2 EXIT
+      IADD3 R6, R6, 0x1, RZ
+      NANOSLEEP R6
+      ISETP.LT.AND P3, PT, R6, 0x100, PT
+      @P3 BRA again
+      {})",
+                                                           on_timeout)),
+                              64));
+  };
+  for (int warp = 0; warp < 2; ++warp) EXPECT_THAT(tries("BPT.TRAP 0x1").steps("NANOSLEEP", 0, warp), IsEmpty());
+  const Execution giving_up = tries("STG.E [R4.64], R6");
+  EXPECT_EQ(giving_up.steps("NANOSLEEP", 0, 0).size() + giving_up.steps("NANOSLEEP", 0, 1).size(), 1);
+}
+
 TEST(Mbarriers, PhasesAreCountedBeyondTheirParity) {
   const Execution execution(assemble(with_barrier(8, R"(MOV R6, 0x80000000
     SYNCS.PHASECHK.TRANS64 P2, [UR4], R6

@@ -279,6 +279,7 @@ class TryFinder {
   TryFinder(std::span<const Facts> facts, std::span<const Op> ops) : facts_(facts), ops_(ops) {}
 
   Check::Role role_of(std::uint32_t start) const {
+    if (only_retries(start)) return Check::Role::kInsists;
     std::vector<Place> places{{start + 1, facts_[start].writes, false}};
     for (std::size_t i = 0; i < places.size() && i < kReach; ++i) {
       Place place = places[i];
@@ -310,6 +311,36 @@ class TryFinder {
     Facts::Registers answer;
     bool acted = false;
   };
+
+  // True if, while the same try keeps failing, nothing follows but counting, sleeping or a trap. cuda::barrier backs
+  // off like this, by the clock, so it is no wait loop to mark_waits.
+  bool only_retries(std::uint32_t start) const {
+    using Failing = std::pair<std::uint32_t, std::uint8_t>;  // an instruction, and the predicate known to be false
+    const Facts::Registers operands = facts_[start].reads;
+    const std::int32_t offset = ops_[start].details<Check>().address.offset;
+    std::vector<Failing> places{{start + 1, ops_[start].verdicts[0]}};
+    for (std::size_t i = 0; i < places.size(); ++i) {
+      auto [index, answer] = places[i];
+      if (i == kReach || index >= facts_.size()) return false;
+      const Facts& facts = facts_[index];
+      const Op& op = ops_[index];
+      const bool decided = op.guard.index == answer;
+      const bool runs = !decided || op.guard.invert;
+      if (runs && op.run == kCheckPhase && facts.reads == operands && op.details<Check>().address.offset == offset) {
+        answer = decided || facts.guard.none() ? op.verdicts[0] : kSinkPredicate;
+      } else if (runs) {
+        if (facts.acts || facts.polls || facts.may_exit || (facts.writes & operands).any()) return false;
+        if (answer != kSinkPredicate && facts.writes[Facts::kFirstPredicate + answer]) answer = kSinkPredicate;
+      }
+      const auto visit = [&, known = answer](std::uint32_t next) {
+        if (std::ranges::count(places, Failing{next, known}) == 0) places.emplace_back(next, known);
+      };
+      const bool surely_jumps = decided && runs && facts.target && op.conditions[0].index == kTrue;
+      if (!facts.ends_path && !surely_jumps) visit(index + 1);
+      if (runs && facts.target) visit(*facts.target);
+    }
+    return true;
+  }
 
   bool fails_into_wait(std::uint32_t start, std::uint32_t branch) const {
     const Predicate guard = ops_[branch].guard;
