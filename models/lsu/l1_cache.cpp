@@ -1,13 +1,17 @@
 #include "models/lsu/l1_cache.h"
 
 #include <algorithm>
+#include <boost/container/static_vector.hpp>
 #include <limits>
+#include <span>
 
 namespace smsim {
 namespace {
 
 // A read's token is its line's index and, above that, its sectors.
 constexpr int kSectorShift = 24;
+
+L1Tags::Index index_of(std::uint32_t token) { return static_cast<L1Tags::Index>(token % (1U << kSectorShift)); }
 
 L1Tags tags_for(const L1CacheConfig& config, int carve_out_bytes) {
   const int array = config.size_kib * 1024 / kLineBytes;
@@ -109,8 +113,34 @@ void L1Cache::wait_for(L1Tags::Line& line, LsuRequest& request, SectorMask secto
   ++request.missing;
 }
 
+void L1Cache::prefetch(const LsuRequest& request) const {
+  for (const LineAccess& access : request.lines) tags_.prefetch_set(access.line);
+}
+
+// A reply leads to a line, that to a waiter, and that to a request. The host fetches each for many replies at once.
+void L1Cache::prefetch_replies() {
+  constexpr std::size_t kBatch = 32;
+  const auto waiting = std::span(port_->replies).subspan(replies_taken_);
+  const auto batch = waiting.first(std::min(kBatch, waiting.size()));
+  prefetched_until_ = batch.back().time;
+  boost::container::static_vector<L1Tags::Index, kBatch> lines;
+  for (const MemoryReply& reply : batch) {
+    if ((reply.token & RequestQueue::kPosted) != 0) continue;
+    lines.push_back(index_of(reply.token));
+    tags_.prefetch(lines.back());
+  }
+  for (const L1Tags::Index line : lines) __builtin_prefetch(&waiters_[tags_[line].waiters]);
+  for (const L1Tags::Index line : lines) {
+    const LsuRequest* const request = waiters_[tags_[line].waiters].request;
+    if (request == nullptr) continue;
+    __builtin_prefetch(request);
+    __builtin_prefetch(&request->next);
+  }
+}
+
 void L1Cache::take_replies(Cycle now) {
   auto& replies = port_->replies;
+  if (next_reply() > prefetched_until_ && next_reply() <= now) prefetch_replies();
   for (; next_reply() <= now; ++replies_taken_) {
     blocked_ = false;
     const std::uint32_t token = replies[replies_taken_].token;
@@ -126,7 +156,7 @@ void L1Cache::take_replies(Cycle now) {
 }
 
 void L1Cache::fill(std::uint32_t token) {
-  const auto index = static_cast<L1Tags::Index>(token % (1U << kSectorShift));
+  const L1Tags::Index index = index_of(token);
   tags_.fill(index, static_cast<SectorMask>(token >> kSectorShift));
   L1Tags::Line& line = tags_[index];
   for (std::uint16_t* link = &line.waiters; *link != 0;) {

@@ -66,6 +66,9 @@ class L1Cache {
 
   const TagStage& tag_stage() const { return tag_stage_; }
 
+  // Warms the host's cache for accept().
+  void prefetch(const LsuRequest& request) const;
+
   // When the tag stage can take a request; kNever while that depends on a reply or on the data stage.
   Cycle free_at() const {
     return blocked_ || ready_.size() >= config_->hit_queue ? kNever
@@ -97,6 +100,7 @@ class L1Cache {
   void write(const LsuRequest& request, const LineAccess& access, Cycle now);
   void send(const LsuRequest& request, const LineAccess& access, RequestKind kind, std::uint32_t token, Cycle now);
   void wait_for(L1Tags::Line& line, LsuRequest& request, SectorMask sectors);
+  void prefetch_replies();
   void fill(std::uint32_t token);
   void count(const LsuRequest& request);
   LsuQueue& misses_of(const Ticket& ticket) { return misses_[ticket.sub_core * warps_per_sub_core_ + ticket.warp]; }
@@ -104,6 +108,7 @@ class L1Cache {
   const L1CacheConfig* config_;
   MemoryPort* port_;
   std::size_t replies_taken_ = 0;
+  Cycle prefetched_until_ = 0;  // of the replies
   bool blocked_ = false;
   int miss_wavefronts_ = 0;
   int warps_per_sub_core_;

@@ -64,8 +64,6 @@ L1Tags::Index L1Tags::allocate_untagged() {
   return index;
 }
 
-void L1Tags::expect(Index index, SectorMask sectors) { lines_[index].pending |= sectors; }
-
 void L1Tags::fill(Index index, SectorMask sectors) {
   Line& line = lines_[index];
   line.pending &= ~sectors;

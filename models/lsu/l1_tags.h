@@ -32,6 +32,10 @@ class L1Tags {
 
   Line& operator[](Index index) { return lines_[index]; }
 
+  // These warm the host's cache, which has lost an SM's lines by its next turn.
+  [[gnu::always_inline]] void prefetch(Index index) const { __builtin_prefetch(&lines_[index]); }
+  [[gnu::always_inline]] void prefetch_set(std::uint64_t address) const { prefetch(first_of(address)); }
+
   // Counts as a use of the line, and as a hit if it has `sectors` or they are on their way.
   Index find(std::uint64_t address, SectorMask sectors = 0) {
     const Index first = first_of(address);
@@ -50,7 +54,7 @@ class L1Tags {
   // A line that only carries one reply.
   Index allocate_untagged();
 
-  void expect(Index index, SectorMask sectors);
+  void expect(Index index, SectorMask sectors) { lines_[index].pending |= sectors; }
   void fill(Index index, SectorMask sectors);
   // Sectors on their way still reach those who wait for them.
   void invalidate();

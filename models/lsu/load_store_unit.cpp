@@ -71,7 +71,10 @@ void LoadStoreUnit::accept(const Ticket& ticket, const LsuInstruction& instructi
   } else {
     for (const Access& access : both) digest(request, access);
   }
-  if (request.cached) request.tag_wavefronts = static_cast<std::uint8_t>(cache_.tag_stage().wavefronts(request.lines));
+  if (request.cached) {
+    cache_.prefetch(request);
+    request.tag_wavefronts = static_cast<std::uint8_t>(cache_.tag_stage().wavefronts(request.lines));
+  }
   MioQueue& queue = queues_[ticket.sub_core];
   queue.push(request);
   if (granted_.size() < config_->mio.sm_queue)

@@ -55,7 +55,8 @@ class L2Cache {
 
   L2Place locate(std::uint64_t line) const { return map_.locate(line); }
   // Warms the host's cache for access().
-  [[gnu::always_inline]] void prefetch(const L2Route& route) const {
+  [[gnu::always_inline]] void prefetch(const Packet& packet, const L2Route& route) {
+    __builtin_prefetch(&slices_[near_of(route)].coalescer.entry(static_cast<std::uint32_t>(packet.line), route.gpc));
     __builtin_prefetch(&slices_[near_of(route)].set_of(route.place));
     __builtin_prefetch(&slices_[home_of(route)].set_of(route.place));
   }

@@ -56,7 +56,7 @@ void MemorySystem::cross_to_l2(Cycle now) {
   leaving_sm_.drain(now, [this](Cycle time, const Packet& packet) {
     const Tick left_gpc = interconnect_.gpc_links(packet.port).request(to_ticks(time), packet);
     const L2Route route{l2_.locate(packet.line), interconnect_.gpc_of(packet.port), packet.port < topology_.sm_count};
-    l2_.prefetch(route);
+    l2_.prefetch(packet, route);
     lookups_.push_back({time, left_gpc, packet, route});
     if (lookups_.size() == kLookupBatch) look_up();
   });

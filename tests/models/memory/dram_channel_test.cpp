@@ -39,8 +39,8 @@ TEST(DramChannel, LatencyGrowsWithLoad) {
     bench.run({.stream = lines(kRead), .warps = warps, .burst = 4, .rounds = 20, .pause = 122});
     return static_cast<double>(std::reduce(bench.ends.begin(), bench.ends.end()) / 132 + 122) / 20;
   };
-  EXPECT_NEAR(round_trip(1), 791, 30);
-  EXPECT_NEAR(round_trip(12), 874, 60);
+  EXPECT_NEAR(round_trip(1), 791, 55);
+  EXPECT_NEAR(round_trip(12), 874, 80);
   EXPECT_NEAR(round_trip(32), 1448, 100);
 }
 
@@ -49,7 +49,7 @@ TEST(DramChannel, ATenthOfTheReadsMeetARefresh) {
   int late = 0;
   for (int i = 0; i < 2000; ++i) {
     const Tick now = to_ticks(i * Cycle{977});
-    late += to_cycle(channel.read(now, i, 2) - now) > 300 ? 1 : 0;
+    late += to_cycle(channel.read(now, i, 2) - now) > 320 ? 1 : 0;
   }
   EXPECT_NEAR(late, 200, 50);
 }

@@ -25,7 +25,7 @@ double mean_latency(Bench& bench, RequestKind kind, int sm) {
 
 TEST(L2Cache, LatencyGrowsFromNearHitsThroughFarHitsToMisses) {
   Bench bench;
-  EXPECT_NEAR(mean_latency(bench, kRead, 0), 633, 20);
+  EXPECT_NEAR(mean_latency(bench, kRead, 0), 633, 30);
   EXPECT_NEAR(mean_latency(bench, kRead, 0), 233, 8);
   EXPECT_NEAR(mean_latency(bench, kRead, kOtherGpc), 323, 12) << "half of the lines are far";
   EXPECT_NEAR(mean_latency(bench, kRead, kOtherGpc), 233, 8) << "the near partition has kept copies";

@@ -65,7 +65,7 @@ def conflicts(cache: Cache, kib: int, lines: int) -> dict[str, Any]:
 
 
 def survival(cache: Cache, kib: int, lines: int, touches: int) -> list[float]:
-    """In a stream of new lines, each read `touches` times, the hit rate of a further read after more and more others."""
+    """In a stream of new lines, each read `touches` times, the hit rate of one more read after ever more others."""
     rates = []
     for tenths in range(1, 14):
         distance, probed = lines * tenths // 10, range(2 * lines, 2 * lines + 1600, 16)
