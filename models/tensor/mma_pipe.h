@@ -32,7 +32,9 @@ struct MmaConfig {
   int interval(const sass::MatrixShape& shape) const {
     const int products = shape.m * shape.n * shape.k / (shape.sparse ? 2 : 1);
     if (shape.input_bits == 64) return std::max(fp64_least_interval, products / fp64_rate);
-    return overhead + std::max(products * shape.input_bits / (16 * fp16_rate), 1);
+    // An m8 shape takes as long as its m16 one, and a sparse one pays twice (mma/* in validate/microbench/async).
+    const int cycles = products * (16 / shape.m) * shape.input_bits / (16 * fp16_rate);
+    return overhead * (shape.sparse ? 2 : 1) + std::max(cycles, 1);
   }
 };
 

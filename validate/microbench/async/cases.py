@@ -91,7 +91,8 @@ def wgmma_source(kind: str, n: int, mode: str) -> str:
   using Word = {"float" if word == "f" else "int"};
   static constexpr int kRegisters = {count};
   static DEVICE void issue(Word (&d)[{count}], u64 a, const u32 (&r)[4], u64 b) {{
-    asm volatile("{text}, 1{immediates[mode == "rs"]};" : {sums} : "l"(a), "l"(b), "r"(r[0]), "r"(r[1]), "r"(r[2]), "r"(r[3]));
+    asm volatile("{text}, 1{immediates[mode == "rs"]};"
+                 : {sums} : "l"(a), "l"(b), "r"(r[0]), "r"(r[1]), "r"(r[2]), "r"(r[3]));
   }}
 }};"""
 
@@ -148,10 +149,18 @@ class Multiplies:
                 yield case("groups", self.wgmma(form, count, pending), warps, 32)
         for form, warps in itertools.product(itertools.product(["f16"], (16, 64, 256), modes), (4, 8)):
             yield case("queue", self.wgmma(form, 14, 0, "_stamped"), warps, 1)
-        for form in (("f16", 64, "ss"), ("f16", 128, "ss"), ("f16", 128, "rs"), ("f16", 256, "ss"), ("half", 128, "ss")):
+        for form in (
+            ("f16", 64, "ss"),
+            ("f16", 128, "ss"),
+            ("f16", 128, "rs"),
+            ("f16", 256, "ss"),
+            ("half", 128, "ss"),
+        ):
             kernel = self.wgmma(form, 8, 1, "_beside")
             for kind, neighbour in enumerate(NEIGHBOURS):
-                steps = {"ffma": 256, "ffma_reuse": 256, "fmul": 256, "fmnmx": 128, "lds_chase": 8, "lds_word": 96}.get(neighbour, 24)
+                steps = {"ffma": 256, "ffma_reuse": 256, "fmul": 256, "fmnmx": 128, "lds_chase": 8, "lds_word": 96}.get(
+                    neighbour, 24
+                )
                 for warps in (5,) if "bulk" in neighbour or "chase" in neighbour else (8, 12):
                     # Either the neighbours or the products end first, and so never run alone.
                     for label, groups, scale in (("alone", 0, 1), ("under", 8192 // form[1], 1), ("over", 8, 4)):
@@ -162,7 +171,8 @@ class Multiplies:
             yield Case(f"banks/{copy}{steps}/{access}", "multiplies", "two_neighbours", 9, parameters)
         self.parts["KERNEL(sm_clock, 128) { time_clock<f16_ss128>(clocks, data, a, b, c, d); }"] = None
         for busy, (rounds, burst, pause) in itertools.product(
-            (0, 1, 9, 16, 132), ((100, 32, 20), (200, 1, 50), (100, 4, 150), (20, 16, 800), (4, 16, 4000), (1, 1, 16000))
+            (0, 1, 9, 16, 132),
+            ((100, 32, 20), (200, 1, 50), (100, 4, 150), (20, 16, 800), (4, 16, 4000), (1, 1, 16000)),
         ):
             name = f"clock/busy{busy}/burst{burst}/pause{pause}"
             yield Case(name, "multiplies", "sm_clock", 4, (rounds, burst, pause, busy), blocks=132, shared=200000)
@@ -177,7 +187,9 @@ class Multiplies:
 
 
 def tiles(row_bytes: int, rows: int, pitch: int = 1024, swizzle: int = 0, height: int = 16384) -> str:
-    return f"dims = [{pitch // 4}, {height}]\nstrides = [{pitch}]\nbox = [{row_bytes // 4}, {rows}]\nswizzle = {swizzle}"
+    return (
+        f"dims = [{pitch // 4}, {height}]\nstrides = [{pitch}]\nbox = [{row_bytes // 4}, {rows}]\nswizzle = {swizzle}"
+    )
 
 
 def copy_cases() -> Iterator[Case]:
@@ -185,7 +197,9 @@ def copy_cases() -> Iterator[Case]:
         name = f"tma/{kernel}/{label}/x{parameters[0]}" + f"/b{blocks}" * (blocks > 1) + f"/c{cluster}" * (cluster > 0)
         return Case(name, "copies", kernel, 1, parameters, blocks, cluster, 120000, tensor_map, 17 << 20)
 
-    for kernel, size, count in itertools.product(("bulk_in", "bulk_out", "bulk_add"), (16, 128, 1024, 8192), (1, 8, 64)):
+    for kernel, size, count in itertools.product(
+        ("bulk_in", "bulk_out", "bulk_add"), (16, 128, 1024, 8192), (1, 8, 64)
+    ):
         yield case(f"{size}", kernel, tiles(16, 1), count, size, max(size, 128))
     for size, count in itertools.product((16, 1024, 8192), (1, 32)):
         yield case(f"{size}", "bulk_remote", tiles(16, 1), count, size, blocks=2, cluster=2)
@@ -211,16 +225,30 @@ def copy_cases() -> Iterator[Case]:
         yield case("128x2x2x4x4", "load5", rank5, count, 8192, 4)
     for blocks, row, (label, apart) in itertools.product((2, 16, 132), (64, 128), (("same", 0), ("apart", 768))):
         for kernel in ("load2", "store2") if apart else ("load2",):
-            yield case(f"{row}x64/{label}", kernel, tiles(row, 64, 128, row, 102000), 12, row * 64, 64, apart, blocks=blocks)
-    for (blocks, cluster), row, count in itertools.product(((2, 2), (4, 4), (8, 8), (16, 2), (120, 2)), (64, 128), (1, 12)):
+            yield case(
+                f"{row}x64/{label}", kernel, tiles(row, 64, 128, row, 102000), 12, row * 64, 64, apart, blocks=blocks
+            )
+    # Boxes that read their lines a sector at a time.
+    for blocks, pitch, (label, apart) in itertools.product((1, 16, 66, 132), (128, 6144), (("same", 0), ("apart", 1))):
+        slabs = f"dims = [8, 64, 4096]\nstrides = [{pitch}, 32]\nbox = [8, 64, 4]"
+        yield case(f"32x64x4/{pitch}/{label}", "load3", slabs, 12, 8192, 4, apart * 20, blocks=blocks)
+        rows = tiles(32, 256, pitch // 4, height=(16 << 20) // (pitch // 4))
+        yield case(f"32x256/{pitch // 4}/{label}", "load2", rows, 8, 8192, 256, apart * 64, blocks=blocks)
+    for (blocks, cluster), row, count in itertools.product(
+        ((2, 2), (4, 4), (8, 8), (16, 2), (120, 2)), (64, 128), (1, 12)
+    ):
         tensor_map = tiles(row, 64, 128, row, 102000)
         yield case(f"{row}x64", "multicast2", tensor_map, count, row * 64, 64, 768, blocks=blocks, cluster=cluster)
 
 
 def synchronising_cases() -> Iterator[Case]:
-    def case(kernel: str, warps: int, *parameters: int, blocks: int = 1, cluster: int = 0, shared: int = 120000) -> Case:
+    def case(
+        kernel: str, warps: int, *parameters: int, blocks: int = 1, cluster: int = 0, shared: int = 120000
+    ) -> Case:
         name = f"sync/{kernel}/{'_'.join(map(str, parameters))}/w{warps}" + f"/b{blocks}/c{cluster}" * (blocks > 1)
-        return Case(name + f"/s{shared}" * (shared != 120000), "synchronise", kernel, warps, parameters, blocks, cluster, shared)
+        return Case(
+            name + f"/s{shared}" * (shared != 120000), "synchronise", kernel, warps, parameters, blocks, cluster, shared
+        )
 
     fences = ["proxy_fence", "store_and_proxy_fence", "global_store_and_proxy_fence", "copy_and_proxy_fence"]
     for warps in (1, 4, 16):
@@ -234,7 +262,9 @@ def synchronising_cases() -> Iterator[Case]:
         for kernel, size in itertools.product(("cluster_barrier", "cluster_barrier_relaxed"), (1, 2, 4, 8)):
             yield case(kernel, warps, 4 + size, blocks=size, cluster=size)
     yield from (case("warpgroup_fence", warps, 16) for warps in (4, 8))
-    for (warps, lanes, leave), steps in itertools.product(((2, 32, 0), (9, 32, 0), (2, 1, 0), (2, 1, 1)), (0, 10, 11, 12, 13, 14, 15, 300)):
+    for (warps, lanes, leave), steps in itertools.product(
+        ((2, 32, 0), (9, 32, 0), (2, 1, 0), (2, 1, 1)), (0, 10, 11, 12, 13, 14, 15, 300)
+    ):
         yield case("wake", warps, steps, lanes, leave)
     yield case("ping_pong", 2, 32)
     yield from (case("ping_pong_remote", 1, 32, blocks=size, cluster=size) for size in (2, 4, 8))
@@ -244,7 +274,9 @@ def synchronising_cases() -> Iterator[Case]:
     ):
         yield case(kernel, 1, 8, stride, ranks, blocks=size, cluster=size)
     for kernel in ("remote_load", "remote_store", "remote_atomic", "remote_reduce", "remote_load16", "remote_store16"):
-        patterns = [(16, 1), (16, 0)] if "16" in kernel else [(4, 1), (8, 1), (32, 1), (132, 1), (128, 1), (0, 1), (0, 0)]
+        patterns = (
+            [(16, 1), (16, 0)] if "16" in kernel else [(4, 1), (8, 1), (32, 1), (132, 1), (128, 1), (0, 1), (0, 0)]
+        )
         for stride, ranks in patterns:
             yield case(kernel, 16, 8, stride, ranks, blocks=2, cluster=2)
         for blocks, size in ((4, 4), (64, 4), (120, 2)):

@@ -16,17 +16,27 @@ DEVICE void copy(const CUtensorMap& map, u8* data, Barrier& landed, int bytes, i
   if (kCopy == kBulkIn) bulk_load(smem, data + at, bytes, landed);
   if (kCopy == kBulkOut) bulk_store(data + at, smem, bytes);
   if (kCopy == kBulkAdd)
-    asm volatile("cp.reduce.async.bulk.global.shared::cta.bulk_group.add.f32 [%0], [%1], %2;" ::"l"(data + at), "r"(address(smem)), "r"(bytes) : "memory");
+    asm volatile("cp.reduce.async.bulk.global.shared::cta.bulk_group.add.f32 [%0], [%1], %2;" ::"l"(data + at),
+                 "r"(address(smem)), "r"(bytes)
+                 : "memory");
   if (kCopy == kBulkRemote)
-    asm volatile("cp.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(remote_address(smem + kTileBytes / 2, cluster_rank() ^ 1)),
-                 "r"(address(smem)), "r"(bytes), "r"(remote_address(&landed, cluster_rank() ^ 1)) : "memory");
+    asm volatile("cp.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
+                     remote_address(smem + kTileBytes / 2, cluster_rank() ^ 1)),
+                 "r"(address(smem)), "r"(bytes), "r"(remote_address(&landed, cluster_rank() ^ 1))
+                 : "memory");
   if (kCopy == kLoad2) tma_load(smem, map, landed, 0, at);
   if (kCopy == kLoad3) tma_load(smem, map, landed, 0, 0, at);
   if (kCopy == kLoad5)
-    asm volatile("cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%3,%3,%3,%3,%4}], [%2];" ::"r"(address(smem)), "l"(&map), "r"(address(&landed)), "r"(0), "r"(at) : "memory");
+    asm volatile(
+        "cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%3,%3,%3,%3,%4}], "
+        "[%2];" ::"r"(address(smem)),
+        "l"(&map), "r"(address(&landed)), "r"(0), "r"(at)
+        : "memory");
   if (kCopy == kStore2) tma_store(map, smem, 0, at);
   if (kCopy == kAdd2)
-    asm volatile("cp.reduce.async.bulk.tensor.2d.global.shared::cta.add.bulk_group [%0, {%2,%3}], [%1];" ::"l"(&map), "r"(address(smem)), "r"(0), "r"(at) : "memory");
+    asm volatile("cp.reduce.async.bulk.tensor.2d.global.shared::cta.add.bulk_group [%0, {%2,%3}], [%1];" ::"l"(&map),
+                 "r"(address(smem)), "r"(0), "r"(at)
+                 : "memory");
   if (kCopy == kMulticast2) {
     u32 blocks;
     asm("mov.u32 %0, %%cluster_nctarank;" : "=r"(blocks));
@@ -44,7 +54,9 @@ DEVICE void time_copies(const CUtensorMap& map, u32* clocks, u8* data, int count
   publish_barriers();
   // The first pass finds its data in L2, and misses only the descriptor.
   u32 sum = 0;
-  if (count == 1) UNROLL for (int at = 0; at < kWarmBytes; at += 32 * 1024) sum += __ldcg(reinterpret_cast<u32*>(data + at / 8 + threadIdx.x * 128));
+  if (count == 1)
+    UNROLL for (int at = 0; at < kWarmBytes; at += 32 * 1024) sum +=
+        __ldcg(reinterpret_cast<u32*>(data + at / 8 + threadIdx.x * 128));
   keep(sum, data, block_step);
   u32 senders = 1;
   if (kCopy == kMulticast2) asm("mov.u32 %0, %%cluster_nctarank;" : "=r"(senders));

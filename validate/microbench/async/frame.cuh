@@ -6,8 +6,9 @@
 constexpr int kStamps = 16;
 
 // `a` to `d` are the case's own parameters.
-#define KERNEL(name, threads) \
-  extern "C" __global__ __launch_bounds__(threads) void name(TENSOR_MAP map, u32* clocks, u8* data, int a, int b, int c, int d)
+#define KERNEL(name, threads)                                                                                     \
+  extern "C" __global__ __launch_bounds__(threads) void name(TENSOR_MAP map, u32* clocks, u8* data, int a, int b, \
+                                                             int c, int d)
 #define ROLLED _Pragma("unroll 1")
 
 struct Stamps {
@@ -24,9 +25,7 @@ struct Stamps {
 };
 
 // Takes time without reading the clock, so that a simulation follows the same path.
-DEVICE void delay(int steps) {
-  ROLLED for (int step = 0; step < steps; ++step) asm volatile("pmevent 0;");
-}
+DEVICE void delay(int steps) { ROLLED for (int step = 0; step < steps; ++step) asm volatile("pmevent 0;"); }
 
 // Keeps a result alive. No case has a negative `d`.
 template <class T>

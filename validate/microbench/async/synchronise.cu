@@ -36,11 +36,17 @@ DEVICE void time_remote(u32* clocks, u8* data, int repeats, int stride, int rank
     ROLLED for (int repeat = 0; repeat < repeats; ++repeat) {
       u32 x[4][4] = {};
       UNROLL for (auto& v : x) {
-        if (kAccess == kLoad || kAccess == kChase) asm volatile("ld.volatile.shared::cluster.u32 %0, [%1];" : "=r"(v[0]) : "r"(place));
-        if (kAccess == kLoad16) asm volatile("ld.volatile.shared::cluster.v4.u32 {%0,%1,%2,%3}, [%4];" : "=r"(v[0]), "=r"(v[1]), "=r"(v[2]), "=r"(v[3]) : "r"(place));
+        if (kAccess == kLoad || kAccess == kChase)
+          asm volatile("ld.volatile.shared::cluster.u32 %0, [%1];" : "=r"(v[0]) : "r"(place));
+        if (kAccess == kLoad16)
+          asm volatile("ld.volatile.shared::cluster.v4.u32 {%0,%1,%2,%3}, [%4];"
+                       : "=r"(v[0]), "=r"(v[1]), "=r"(v[2]), "=r"(v[3])
+                       : "r"(place));
         if (kAccess == kStore) asm volatile("st.volatile.shared::cluster.u32 [%0], %1;" ::"r"(place), "r"(d));
-        if (kAccess == kStore16) asm volatile("st.volatile.shared::cluster.v4.u32 [%0], {%1,%1,%1,%1};" ::"r"(place), "r"(d));
-        if (kAccess == kAtomic || kAccess == kAtomicChase) asm volatile("atom.shared::cluster.add.u32 %0, [%1], %2;" : "=r"(v[0]) : "r"(place), "r"(d));
+        if (kAccess == kStore16)
+          asm volatile("st.volatile.shared::cluster.v4.u32 [%0], {%1,%1,%1,%1};" ::"r"(place), "r"(d));
+        if (kAccess == kAtomic || kAccess == kAtomicChase)
+          asm volatile("atom.shared::cluster.add.u32 %0, [%1], %2;" : "=r"(v[0]) : "r"(place), "r"(d));
         if (kAccess == kReduce) asm volatile("red.shared::cluster.add.u32 [%0], %1;" ::"r"(place), "r"(d));
         if (kAccess == kChase || kAccess == kAtomicChase) place += v[0];
       }
@@ -52,13 +58,13 @@ DEVICE void time_remote(u32* clocks, u8* data, int repeats, int stride, int rank
 
 }  // namespace
 
-#define REPEATED(name, clustered, ...)                     \
-  KERNEL(name, 1024) {                                     \
-    timed<clustered>(clocks, 1 << 19, [&](Stamps&, int) {  \
-      ROLLED for (int repeat = 0; repeat < a; ++repeat) {  \
+#define REPEATED(name, clustered, ...)                      \
+  KERNEL(name, 1024) {                                      \
+    timed<clustered>(clocks, 1 << 19, [&](Stamps&, int) {   \
+      ROLLED for (int repeat = 0; repeat < a; ++repeat) {   \
         UNROLL for (int i = 0; i < 4; ++i) { __VA_ARGS__; } \
-      }                                                    \
-    });                                                    \
+      }                                                     \
+    });                                                     \
   }
 // `b` lanes take part, on barriers that are `c` apart.
 REPEATED(empty_loop, false, asm volatile("pmevent 0;"))
@@ -68,8 +74,10 @@ REPEATED(wait_passed, false, barrier(lane_id() * c).wait(1))
 REPEATED(arrive_and_wait_passed, false, if (lane_id() < b) barrier(0).arrive(); barrier(1).wait(1))
 REPEATED(proxy_fence, false, fence_async_proxy())
 REPEATED(store_and_proxy_fence, false, shared_at<volatile u32>(kWordsAt + threadIdx.x * 4) = d; fence_async_proxy())
-REPEATED(global_store_and_proxy_fence, false, reinterpret_cast<volatile u32*>(data)[threadIdx.x] = d; fence_async_proxy())
-REPEATED(copy_and_proxy_fence, false, copy16(smem + kWordsAt + lane_id() * 16, data + lane_id() * 16); copy_commit(); fence_async_proxy())
+REPEATED(global_store_and_proxy_fence, false, reinterpret_cast<volatile u32*>(data)[threadIdx.x] = d;
+         fence_async_proxy())
+REPEATED(copy_and_proxy_fence, false, copy16(smem + kWordsAt + lane_id() * 16, data + lane_id() * 16); copy_commit();
+         fence_async_proxy())
 REPEATED(global_proxy_fence, false, asm volatile("fence.proxy.async;" ::: "memory"))
 REPEATED(empty_bulk_group, false, store_commit(); store_wait_read<0>())
 REPEATED(warpgroup_fence, false, wgmma_fence(); wgmma_commit(); wgmma_wait<0>())
@@ -114,7 +122,8 @@ KERNEL(ping_pong_remote, 32) {
 }
 
 // Stamps: before and after the change. The first warpgroup gives registers up after `a` steps of delay.
-extern "C" __global__ __launch_bounds__(384, 1) void trade_registers(TENSOR_MAP map, u32* clocks, u8* data, int a, int b, int c, int d) {
+extern "C" __global__ __launch_bounds__(384, 1) void trade_registers(TENSOR_MAP map, u32* clocks, u8* data, int a,
+                                                                     int b, int c, int d) {
   Stamps stamps;
   __syncthreads();
   if (warp_id() < 4) {

@@ -5,14 +5,28 @@
 
 constexpr int kOperandBytes = 49152;
 
-enum Neighbour { kFfma, kFfmaReuse, kLds, kSts, kBulkLoad, kBulkStore, kMufu, kFmul, kLdsChase, kFmnmx, kNothing, kLdsWord };
+enum Neighbour {
+  kFfma,
+  kFfmaReuse,
+  kLds,
+  kSts,
+  kBulkLoad,
+  kBulkStore,
+  kMufu,
+  kFmul,
+  kLdsChase,
+  kFmnmx,
+  kNothing,
+  kLdsWord
+};
 
 // 16 instructions a step, or 8 KiB.
 DEVICE void neighbour(int kind, int steps, u8* data, Barrier& landed, u32& parity) {
   float x[16], y[16], z[16];
   UNROLL for (int i = 0; i < 16; ++i) x[i] = steps + i, y[i] = kind * i + lane_id(), z[i] = lane_id() - i;
   const u32 place = address(smem + kOperandBytes) + lane_id() * 16;
-#define REPEAT(...) ROLLED for (int step = 0; step < steps; ++step) UNROLL for (int i = 0; i < 16; ++i) asm volatile(__VA_ARGS__)
+#define REPEAT(...) \
+  ROLLED for (int step = 0; step < steps; ++step) UNROLL for (int i = 0; i < 16; ++i) asm volatile(__VA_ARGS__)
   if (kind == kFfma) REPEAT("fma.rn.f32 %0, %1, %2, %0;" : "+f"(x[i]) : "f"(y[i]), "f"(z[i]));
   if (kind == kFfmaReuse) REPEAT("fma.rn.f32 %0, %0, %1, %2;" : "+f"(x[i]) : "f"(y[1]), "f"(z[0]));
   if (kind == kFmul) REPEAT("mul.f32 %0, %0, 0f3f8ccccd;" : "+f"(x[i]));
@@ -22,8 +36,10 @@ DEVICE void neighbour(int kind, int steps, u8* data, Barrier& landed, u32& parit
   if (kind == kMufu) REPEAT("ex2.approx.ftz.f32 %0, %0;" : "+f"(x[i]));
   if (kind == kLds)
     REPEAT("ld.volatile.shared.v4.f32 {%0,%1,%2,%3}, [%4];"
-           : "=f"(x[i % 4 * 4]), "=f"(x[i % 4 * 4 + 1]), "=f"(x[i % 4 * 4 + 2]), "=f"(x[i % 4 * 4 + 3]) : "r"(place));
-  if (kind == kSts) REPEAT("st.volatile.shared.v4.f32 [%4], {%0,%1,%2,%3};" ::"f"(x[0]), "f"(x[1]), "f"(x[2]), "f"(x[3]), "r"(place));
+           : "=f"(x[i % 4 * 4]), "=f"(x[i % 4 * 4 + 1]), "=f"(x[i % 4 * 4 + 2]), "=f"(x[i % 4 * 4 + 3])
+           : "r"(place));
+  if (kind == kSts)
+    REPEAT("st.volatile.shared.v4.f32 [%4], {%0,%1,%2,%3};" ::"f"(x[0]), "f"(x[1]), "f"(x[2]), "f"(x[3]), "r"(place));
   if (kind == kLdsChase) {
     u32 offset = 0;
     REPEAT("ld.volatile.shared.u32 %0, [%0+2048];" : "+r"(offset));
@@ -32,7 +48,8 @@ DEVICE void neighbour(int kind, int steps, u8* data, Barrier& landed, u32& parit
 #undef REPEAT
   if (kind == kBulkLoad && elect_one()) {
     landed.expect(steps * 8192);
-    ROLLED for (int step = 0; step < steps; ++step) bulk_load(smem + kOperandBytes, data + step % 8 * 8192, 8192, landed);
+    ROLLED for (int step = 0; step < steps; ++step)
+        bulk_load(smem + kOperandBytes, data + step % 8 * 8192, 8192, landed);
     landed.wait(parity);
   }
   if (kind == kBulkStore && elect_one()) {
@@ -134,7 +151,8 @@ DEVICE void time_mma_sync(u32* clocks, u8* data, int steps, int d) {
   ROLLED for (int pass = 0; pass < 2; ++pass) {
     __syncthreads();
     stamps.take(0);
-    ROLLED for (int step = 0; step < steps; ++step) UNROLL for (int i = 0; i < 16; ++i) Mma::issue(sums[i % kChains], inputs);
+    ROLLED for (int step = 0; step < steps; ++step) UNROLL for (int i = 0; i < 16; ++i)
+        Mma::issue(sums[i % kChains], inputs);
     stamps.take(1);
   }
   UNROLL for (auto& sum : sums) keep(sum[0], data, d);

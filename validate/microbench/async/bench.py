@@ -1,10 +1,11 @@
 #!/usr/bin/env python3
 """Builds the cases of cases.py, runs them on a GPU or in smsim, and compares the two.
 
-    run.py build FOLDER
-    run.py measure FOLDER OUT.json [PATTERN]
-    run.py compare FOLDER MEASURED.json SMSIM [PATTERN]
+bench.py build FOLDER
+bench.py measure FOLDER OUT.json [PATTERN]
+bench.py compare FOLDER MEASURED.json SMSIM [PATTERN]
 """
+
 import array
 import json
 import os
@@ -40,8 +41,8 @@ def build(folder: Path) -> None:
 
 def relative(case: Case, words: list[int]) -> Clocks:
     """Each warp's stamps from its block's first. Of several blocks, only each one's first warp is kept."""
-    warps = [words[at:at + STAMPS] for at in range(0, len(words), STAMPS)]
-    warps = warps[::case.warps] if case.blocks > 1 else warps
+    warps = [words[at : at + STAMPS] for at in range(0, len(words), STAMPS)]
+    warps = warps[:: case.warps] if case.blocks > 1 else warps
     rows = []
     for stamps in warps:
         if case.kernel in ("placement", "sm_clock"):
@@ -78,7 +79,9 @@ def measure(folder: Path, out: Path, pattern: str) -> None:
     with tempfile.NamedTemporaryFile("a+") as log:
         rows: list[str] = []
         while len(rows) < len(cases):
-            if subprocess.run([sys.executable, __file__, "record", folder, log.name, pattern, str(len(rows))]).returncode:
+            if subprocess.run(
+                [sys.executable, __file__, "record", folder, log.name, pattern, str(len(rows))]
+            ).returncode:
                 log.seek(0, os.SEEK_END)
                 print("null", file=log, flush=True)
             rows = Path(log.name).read_text().splitlines()
