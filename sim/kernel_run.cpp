@@ -45,14 +45,16 @@ KernelRun::KernelRun(const GpuConfig& config, MemorySystem& memory, Trace& trace
   if (options.clocks != nullptr) options.clocks->sm_mhz = kernel_.sm_mhz;
   const Topology topology = config.topology();
   const std::size_t code_bytes = kernel_.program.ops.size() * sass::kInstructionBytes;
-  for (int gpc = 0; gpc < topology.gpc_count; ++gpc)
-    gpcs_.push_back({{config.sm.gpc_cache, memory.gpc_port(gpc), code_bytes}, {}});
+  for (int gpc = 0; gpc < topology.gpc_count; ++gpc) gpcs_.push_back({{config.sm.gpc_cache, memory.gpc_port(gpc)}, {}});
   for (Sm& sm : sms_) {
     Gpc& gpc = gpcs_[topology.gpc_of(sm.index())];
     gpc.cache.connect(sm.link());
     gpc.sms.push_back(&sm);
   }
   std::erase_if(gpcs_, [](const Gpc& gpc) { return gpc.sms.empty(); });
+  for (Gpc& gpc : gpcs_) gpc.cache.preload(code_bytes);
+  drain_memory(0);
+  memory.begin_kernel(kernel_.sm_mhz, false);
 }
 
 // An SM that gets no block is left out, where that is known beforehand.

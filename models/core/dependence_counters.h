@@ -23,10 +23,10 @@ class DependenceCounters {
     releases_.clear();
   }
 
-  void hold(std::uint8_t counter, bool long_latency) {
+  void hold(std::uint8_t counter, bool long_latency, Cycle now) {
     if (counter >= sass::kDependenceCounters) return;
-    ++unresolved_[counter];
-    long_latency_ = (long_latency_ & ~(1U << counter)) | static_cast<unsigned>(long_latency) << counter;
+    if (unresolved_[counter]++ == 0 && zero_at_[counter] <= now) long_latency_ &= ~(1U << counter);
+    long_latency_ |= static_cast<unsigned>(long_latency) << counter;
   }
 
   void release(std::uint8_t counter, Cycle time, Cycle now) {
@@ -56,7 +56,7 @@ class DependenceCounters {
     return 0;
   }
 
-  // The counters last taken by a global or local access.
+  // The counters that a global or local access has held since they were last zero.
   unsigned long_latency() const { return long_latency_; }
 
  private:

@@ -29,13 +29,15 @@ void GpcLink::reply(const Message& message) {
   next_reply_ = replies_.front().time;
 }
 
-GpcCache::GpcCache(const GpcCacheConfig& config, MemoryPort& port, std::size_t code_bytes)
-    : config_(&config), port_(&port), tags_(config.tags) {
-  const std::size_t loaded = std::min(code_bytes, static_cast<std::size_t>(config.launch_prefetch_kib) * 1024);
-  for (std::uint32_t address = 0; address < loaded; address += kLineBytes) tags_.insert({address / kLineBytes});
-  for (std::uint32_t offset = 0; offset < kBankZeroBytes; offset += kLineBytes) {
-    tags_.insert({(kConstantBase + offset) / kLineBytes});
-  }
+void GpcCache::preload(std::size_t code_bytes) {
+  const auto load = [this](std::uint32_t first, std::size_t bytes) {
+    for (std::uint32_t line = first / kLineBytes; line < (first + bytes + kLineBytes - 1) / kLineBytes; ++line) {
+      tags_.insert({line});
+      port_->requests.push_back({.line = kFirstMemoryLine + line, .token = line, .sectors = 0xf});
+    }
+  };
+  load(0, std::min(code_bytes, static_cast<std::size_t>(config_->launch_prefetch_kib) * 1024));
+  load(kConstantBase, kBankZeroBytes);
 }
 
 GpcLink* GpcCache::first_requester() const {

@@ -82,8 +82,10 @@ struct GpcCacheCounters {
 
 class GpcCache {
  public:
-  // The launch has already loaded the start of the code and constant bank 0.
-  GpcCache(const GpcCacheConfig& config, MemoryPort& port, std::size_t code_bytes);
+  GpcCache(const GpcCacheConfig& config, MemoryPort& port) : config_(&config), port_(&port), tags_(config.tags) {}
+
+  // What a launch loads before cycle 0: the start of the code, and constant bank 0. The requests only warm L2.
+  void preload(std::size_t code_bytes);
 
   void connect(GpcLink& link) { links_.push_back(&link); }
 

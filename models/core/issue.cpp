@@ -106,8 +106,8 @@ void SubCore::act(Warp& warp, int slot, Cycle now) {
   const MicroOp& op = *warp.op;
   const Step& step = warp.stream.step();
   const Ticket ticket = ticket_for(slot, op);
-  warp.counters.hold(ticket.read_counter, op.long_latency);
-  warp.counters.hold(ticket.write_counter, op.long_latency);
+  warp.counters.hold(ticket.read_counter, op.long_latency, now);
+  warp.counters.hold(ticket.write_counter, op.long_latency, now);
   Cycle sources_read = now + 1;
   Cycle done = now + std::max<Cycle>(op.latency, 1);
   switch (op.action) {

@@ -92,7 +92,7 @@ void SubCore::step(Cycle now) {
       passed_.dispatch += static_cast<std::uint8_t>(eligible_count);
       next = std::min(next, frozen_until_);
     } else if (eligible != 0) {
-      const int slot = scheduler_.pick(eligible, now);
+      const int slot = scheduler_.pick(eligible);
       const auto port = static_cast<int>(warps_[slot].op->port);
       ready_[port] &= ~bit(slot);
       if (--ready_counts_[port] == 0) wanted_ports_ &= ~(1U << port);
@@ -206,6 +206,14 @@ unsigned SubCore::hold_back_for_accumulators(Cycle pipe_shift, Cycle now) {
     passed_.dispatch += ready_counts_[static_cast<int>(port)];
   }
   return ports & wanted_ports_;
+}
+
+void SubCore::prefetch() const {
+  for_each_bit(~free_ & ~WarpMask{0} >> (kMostWarpsPerSubCore - warps_.size()), [&](int slot) {
+    const auto* const bytes = reinterpret_cast<const char*>(&warps_[slot]);
+    for (std::size_t offset = 0; offset < sizeof(Warp); offset += alignof(Warp)) __builtin_prefetch(bytes + offset);
+    warps_[slot].stream.prefetch();
+  });
 }
 
 void SubCore::apply_freeze() {

@@ -40,6 +40,8 @@ class SubCore {
 
   Cycle next_event() const { return next_event_; }
   void step(Cycle now);
+  // Asks the host for the warps' state, which its cache has lost since the last window.
+  void prefetch() const;
 
   // News from the other units. `now` is the first cycle that this sub-core has not yet stepped through.
   void complete(const Completion& completion, Cycle now);

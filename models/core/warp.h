@@ -35,7 +35,7 @@ enum class Gate : std::uint8_t {
 };
 
 // Each time is one at which a reason not to issue ends.
-struct Warp {
+struct alignas(64) Warp {
   const MicroOp* op = nullptr;  // the next to issue, or the last if there is none
   Cycle issued_at = 0;          // everything up to this cycle is accounted for
   Cycle wakes_at = 0;           // the latest of them

@@ -1,13 +1,11 @@
-// Which eligible warp issues (the issue/*, order/* and age/* sequences). The last one goes on if it can. Otherwise
-// those that were passed over in the last cycle come before those that have only just become eligible. Among equals
-// the oldest block wins, and within it the warp that has gone longest without yielding.
+// Which eligible warp issues (the issue/*, order/* and age/* sequences). The last one goes on if it can. Otherwise the
+// oldest block wins, and within it the warp that has gone longest without yielding.
 #pragma once
 
 #include <array>
 #include <bit>
 #include <cstdint>
 
-#include "models/support/cycle.h"
 #include "traces/support/lanes.h"
 
 namespace smsim {
@@ -21,14 +19,10 @@ class WarpScheduler {
   void admit(int warp, std::uint64_t block) { rank_[warp] = block << kTurnBits | ++turns_; }
 
   // `eligible` is never empty.
-  int pick(WarpMask eligible, Cycle now) {
-    WarpMask candidates = eligible & favoured_;
-    if (candidates == 0 && now == picked_at_ + 1) candidates = eligible & passed_over_;
-    if (candidates == 0) candidates = eligible;
-    int best = std::countr_zero(candidates);
-    for_each_bit(candidates & (candidates - 1), [&](int warp) { best = rank_[warp] < rank_[best] ? warp : best; });
-    picked_at_ = now;
-    passed_over_ = eligible & ~(WarpMask{1} << best);
+  int pick(WarpMask eligible) const {
+    if ((eligible & favoured_) != 0) return std::countr_zero(favoured_);
+    int best = std::countr_zero(eligible);
+    for_each_bit(eligible & (eligible - 1), [&](int warp) { best = rank_[warp] < rank_[best] ? warp : best; });
     return best;
   }
 
@@ -41,8 +35,6 @@ class WarpScheduler {
   static constexpr int kTurnBits = 38;
 
   WarpMask favoured_ = 0;
-  WarpMask passed_over_ = 0;
-  Cycle picked_at_ = 0;
   std::uint64_t turns_ = 0;
   std::array<std::uint64_t, kMostWarpsPerSubCore> rank_{};
 };

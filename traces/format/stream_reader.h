@@ -39,6 +39,7 @@ class StreamReader {
     return --until_record_ != 0 || read_records();
   }
   const Step& step() const { return step_; }
+  void prefetch() const { __builtin_prefetch(cursor_); }
 
  private:
   bool read_records();

@@ -16,12 +16,10 @@ sass::Instruction parse_line(const std::string& line, std::size_t index) {
   if (!std::regex_match(line, parts, kLine)) throw InputError("not a line of a listing: " + line);
   std::string text = parts[6];
   if (parts[7].matched) text += fmt::format("{:#x}", (index + std::stoi(parts[7])) * sass::kInstructionBytes);
-  sass::Instruction instruction = sass::parse_instruction(text);
   const auto counter = [&](int part) { return parts[part].matched ? std::stoi(parts[part]) : sass::kNoCounter; };
-  instruction.control = {static_cast<std::uint8_t>(std::stoi(parts[1])), parts[2].length() != 0,
-                         static_cast<std::uint8_t>(counter(3)), static_cast<std::uint8_t>(counter(4))};
-  for (const char digit : parts[5].str()) instruction.control.wait_mask |= 1U << (digit - '0');
-  return instruction;
+  std::uint64_t control = std::stoi(parts[1]) | int{parts[2].length() == 0} << 4 | counter(3) << 5 | counter(4) << 8;
+  for (const char digit : parts[5].str()) control |= 1U << (11 + digit - '0');
+  return sass::parse_instruction(text, {0, control << 41});
 }
 
 }  // namespace

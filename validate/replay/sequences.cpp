@@ -19,6 +19,7 @@ constexpr int kFirstClockRegister = 48;
 Launch launch_of(const Sequence& sequence) {
   constexpr std::array<std::uint64_t, 2> kBuffers{0x7f00'0000'0000, 0x7f00'0100'0000};
   constexpr std::size_t kBlockClockBytes = 1024;
+  const bool far_apart = sequence.name.starts_with("pattern/");  // clearing the buffer takes longer than most runs
   Launch launch;
   launch.kernel.program = parse_listing(sequence.listing);
   launch.kernel.grid.x = sequence.blocks;
@@ -30,7 +31,7 @@ Launch launch_of(const Sequence& sequence) {
   launch.parameters.resize(sizeof kBuffers);
   std::memcpy(launch.parameters.data(), kBuffers.data(), sizeof kBuffers);
   launch.constant_banks[3].resize(65536);
-  launch.allocations.push_back({"data", kBuffers[0], std::vector<std::byte>(std::size_t{4} << 20)});
+  launch.allocations.push_back({"data", kBuffers[0], std::vector<std::byte>(far_apart ? 4 << 20 : 8192)});
   launch.allocations.push_back({"clocks", kBuffers[1], std::vector<std::byte>(kBlockClockBytes * sequence.blocks)});
   return launch;
 }
@@ -91,6 +92,10 @@ std::int64_t span_of(const SequenceClocks& clocks) {
   std::int64_t span = 0;
   for (const auto& warp : clocks) span = std::max(span, warp.at(1));
   return span;
+}
+
+double error_of(const Sequence& sequence, const SequenceClocks& simulated) {
+  return 100 * (static_cast<double>(span_of(simulated)) / static_cast<double>(span_of(sequence.measured)) - 1);
 }
 
 }  // namespace smsim

@@ -28,4 +28,7 @@ SequenceClocks simulate_sequence(const Sequence& sequence, const GpuConfig& conf
 // From the first warp's start to the last one's end.
 std::int64_t span_of(const SequenceClocks& clocks);
 
+// Of that span, in percent.
+double error_of(const Sequence& sequence, const SequenceClocks& simulated);
+
 }  // namespace smsim

@@ -16,8 +16,7 @@ int main(int argc, char** argv) try {
   std::map<std::string, std::pair<double, int>> families;
   for (const Sequence& sequence : read_sequences(words.at(0), words.size() > 1 ? words[1] : "")) {
     const SequenceClocks clocks = simulate_sequence(sequence, config, gpu);
-    const double error =
-        100 * (static_cast<double>(span_of(clocks)) / static_cast<double>(span_of(sequence.measured)) - 1);
+    const double error = error_of(sequence, clocks);
     fmt::print("{} {} {} {:+.1f}%", sequence.name, span_of(sequence.measured), span_of(clocks), error);
     if (clocks[0].size() > 2) fmt::print(" {} {}", sequence.measured[0], clocks[0]);
     fmt::print("\n");

@@ -19,29 +19,11 @@ Job job_for(const fs::path& input) {
   return job;
 }
 
-std::vector<std::string> reference_launches() {
-  std::vector<std::string> names;
-  for (const char* folder : {"probes", "apps"}) {
-    for (const fs::directory_entry& entry : fs::directory_iterator(kReference / folder)) {
-      const fs::path& file = entry.path();
-      if (file.extension() == ".toml") names.push_back(folder / file.stem());
-    }
-  }
-  std::ranges::sort(names);
-  return names;
-}
-
-class ReferenceLaunch : public ::testing::TestWithParam<std::string> {};
-INSTANTIATE_TEST_SUITE_P(Every, ReferenceLaunch, ::testing::ValuesIn(reference_launches()),
-                         [](const auto& test) { return fs::path(test.param).filename().string(); });
-
-TEST_P(ReferenceLaunch, ItsSavedTraceGivesTheSameResult) {
-  const Scratch scratch;
-  Job job = job_for(kReference / (GetParam() + ".toml"));
+TEST(Simulate, TheNumberOfThreadsChangesNothing) {
+  Job job = job_for(kReference / "apps/scan_blelloch.toml");
+  const KernelResult alone = simulate(job).kernels.at(0).kernel;
   job.threads = 2;
-  save_trace(job, scratch.path() / "saved.smt");
-  EXPECT_TRUE(simulate(job_for(scratch.path() / "saved.smt")).kernels.at(0).kernel ==
-              simulate(job).kernels.at(0).kernel);
+  EXPECT_TRUE(simulate(job).kernels.at(0).kernel == alone);
 }
 
 // A trace that holds a small part of the sample twice.

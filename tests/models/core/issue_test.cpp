@@ -1,0 +1,159 @@
+// The reference sequences of Huerta et al. (MICRO 2025), and what an H100 adds to them.
+#include <gmock/gmock.h>
+
+#include <map>
+
+#include "support/constructed_trace.h"
+#include "traces/support/error.h"
+
+namespace smsim::testing {
+namespace {
+
+const std::string kClock = "1: CS2R.32 R40, SR_CLOCKLO";
+const Listing kSettle = repeat(4, {"15Y: NOP"});
+
+// Cycles from clock to clock around `body`.
+Cycle timed(const Listing& body, std::vector<std::string> settings = {}) {
+  const Listing listing = kSettle + Listing{kClock, "1: NOP"} + body + Listing{kClock};
+  return run_trace(straight_trace(kernel_of(listing, 1)), std::move(settings)).span();
+}
+
+// Cycles for each repeat of `body`.
+double interval(const Listing& body, const std::vector<std::string>& settings = {}) {
+  return static_cast<double>(timed(repeat(36, body), settings) - timed(repeat(12, body), settings)) / 24;
+}
+
+Listing two_ffmas(const std::string& sources) { return {"1: FFMA R11, R10, R12, R14", "1: FFMA R13, R16, " + sources}; }
+
+TEST(Issue, EachFurtherReadOfABusyBankCostsACycle) {
+  EXPECT_EQ(timed(two_ffmas("R19, R21") + Listing{"1: NOP"}), 5);
+  EXPECT_EQ(timed(two_ffmas("R18, R21") + Listing{"1: NOP"}), 6);
+  EXPECT_EQ(timed(two_ffmas("R18, R20") + Listing{"1: NOP"}), 7);
+}
+
+TEST(Issue, AConflictIsFoundTooLateToDelayTheNextInstruction) {
+  for (const char* sources : {"R19, R21", "R18, R21", "R18, R20"}) EXPECT_EQ(timed(two_ffmas(sources)), 4);
+}
+
+TEST(Issue, OnlyTheStallCountSeparatesDependentInstructions) {
+  EXPECT_EQ(timed({"1: FADD R1, R2, R3", "1: FFMA R5, R1, R1, R1", "1: NOP"}), 5);
+  EXPECT_EQ(timed({"4: FADD R1, R2, R3", "1: FFMA R5, R1, R1, R1", "1: NOP"}), 8);
+  EXPECT_EQ(interval({"4: MOV R1, R1"}), 4);
+  EXPECT_EQ(timed({"5: MOV R2, R4", "1: LDG.E R6, desc[UR4][R2.64]"}), 8);
+}
+
+TEST(Issue, AYieldCostsALoneWarpACycle) {
+  EXPECT_EQ(interval({"1: NOP"}), 1);
+  EXPECT_EQ(interval({"1Y: NOP"}), 2);
+  EXPECT_EQ(interval({"2Y: NOP"}), 2);
+}
+
+TEST(Issue, ASecondPortOrTwoMoreBanksEndAConflict) {
+  const Listing ffma{"1: FFMA R1, R8, R10, R13"};
+  EXPECT_EQ(interval(ffma), 2);
+  EXPECT_EQ(interval(ffma, {"register_file.read_ports=2"}), 1);
+  EXPECT_EQ(interval(ffma, {"register_file.banks=4"}), 1);
+}
+
+TEST(Issue, ReuseFlagsSpareTheBanks) {
+  const Listing ffma{"1: FFMA R1, R8.reuse, R10.reuse, R12"};
+  EXPECT_EQ(interval(ffma), 1);
+  EXPECT_EQ(interval(ffma, {"register_file.reuse=false"}), 3);
+}
+
+TEST(Pipes, HalfRatePipesFillTheIssueSlotTogether) {
+  const std::string iadd = "1: IADD3 R1, R8, R9, RZ";
+  const std::string imad = "1: IMAD R2, R8, R9, RZ";
+  const std::string ffma = "1: FFMA R3, R8, R9, RZ";
+  EXPECT_EQ(interval({iadd}), 2);
+  EXPECT_EQ(interval({imad}), 2);
+  EXPECT_EQ(interval({ffma}), 1);
+  EXPECT_EQ(interval({ffma}, {"pipes.fma_lite=false"}), 2);
+  EXPECT_EQ(interval({iadd, imad}), 2);
+  EXPECT_EQ(interval({ffma, imad}), 2);
+  EXPECT_EQ(interval({ffma, "1: HMUL2 R4, R8, R9"}), 4);
+}
+
+TEST(Pipes, AWideMultiplyFreezesTheSubCoreAndCannotUseTheBypass) {
+  EXPECT_EQ(interval({"5Y: IMAD.WIDE R2, R8, R9, RZ", "5Y: LOP3.LUT R11, R2, R3, RZ, 0x96, !PT"}), 12);
+  EXPECT_EQ(interval({"5Y: IMAD.WIDE R2, R8, R9, RZ", "5Y: LOP3.LUT R9, R2, R3, RZ, 0x96, !PT"}), 14);
+}
+
+TEST(Pipes, AShortResultWaitsForTheTurnThatFp64Booked) {
+  EXPECT_EQ(interval({"2: DMUL R2, RZ, RZ", "11: FADD R4, RZ, RZ"}), 14);
+  EXPECT_EQ(interval({"3: DMUL R2, RZ, RZ", "11: FADD R4, RZ, RZ"}), 14);
+}
+
+TEST(Pipes, TheSpecialFunctionUnitHasItsOwnRateAndLatency) {
+  EXPECT_EQ(interval({"1 w0: MUFU.EX2 R1, R2"}), 8);
+  EXPECT_EQ(interval({"2 w0 b0: MUFU.EX2 R1, R1"}), 17);
+  EXPECT_EQ(interval({"2 w0 b0: MUFU.EX2 R1, R1"}, {"xu.latency=40"}), 40);
+}
+
+TEST(DependenceCounters, DepbarWaitsUntilFewEnoughAreOutstanding) {
+  const Listing three = repeat(3, {"8 w0: MUFU.EX2 R1, R2"});
+  const std::vector<std::string> slow{"xu.latency=100"};
+  const Cycle all = timed(three + Listing{"4: DEPBAR.LE SB0, 0x0"}, slow);
+  EXPECT_EQ(timed(three + Listing{"4: DEPBAR.LE SB0, 0x1"}, slow), all - 8);
+  EXPECT_EQ(timed(three + Listing{"4: DEPBAR.LE SB0, 0x2"}, slow), all - 16);
+  EXPECT_EQ(timed(three + Listing{"4: DEPBAR.LE SB0, 0x3"}, slow), 2 + 24 + 4);
+}
+
+// The warps of one sub-core in the order of their issues, as runs such as "A2 B2". All start together at a barrier.
+std::string issue_order(const std::string& second_control, int warps = 4, int blocks = 1) {
+  const std::string marked = ": NOP SR_CLOCKLO";
+  const Listing listing = kSettle + Listing{"1" + marked, second_control + marked} + repeat(30, {"1" + marked});
+  const Timed timed = run_trace(straight_trace(kernel_of(listing, warps, blocks)),
+                                {"sm_count=1", "sm.sub_cores=1", "sm.warps=16", "launch.warp_interval=0",
+                                 "launch.block_interval=1", "launch.warp_latency=1"});
+  std::map<Cycle, char> issues;
+  for (int warp = 0; warp < warps * blocks; ++warp) {
+    for (const Cycle cycle : timed.clocks(warp % warps, warp / warps)) issues[cycle] = static_cast<char>('A' + warp);
+  }
+  std::string order;
+  for (auto run = issues.begin(); run != issues.end();) {
+    const auto end = std::find_if(run, issues.end(), [&](const auto& issue) { return issue.second != run->second; });
+    order += (order.empty() ? "" : " ") + (run->second + std::to_string(std::distance(run, end)));
+    run = end;
+  }
+  return order;
+}
+
+// Huerta et al. saw the youngest warp go first on Ampere. An H100 takes the one that yielded longest ago.
+TEST(Scheduler, StaysOnAWarpWhileItCanIssue) { EXPECT_EQ(issue_order("1"), "A32 B32 C32 D32"); }
+
+TEST(Scheduler, AStallPassesTheSlotOnAndTheLastWarpShowsItAsBubbles) {
+  EXPECT_EQ(issue_order("4"), "A2 B2 C2 A30 B30 C30 D32");
+}
+
+TEST(Scheduler, AYieldSendsAWarpToTheBack) { EXPECT_EQ(issue_order("1Y"), "A2 B2 C2 D2 A30 B30 C30 D30"); }
+
+TEST(Scheduler, AnOlderBlockComesFirstWhateverItYields) {
+  EXPECT_EQ(issue_order("1Y", 2, 2), "A2 B2 A30 B30 C2 D2 C30 D30");
+}
+
+TEST(Barrier, HoldsAccessesBackButNotArithmetic) {
+  const auto early_warp = [](const std::string& after) {
+    const Listing listing =
+        kSettle + Listing{"1 w0: LDS R1, [R2]", "1 b0: NOP", "6: BAR.SYNC.DEFER_BLOCKING 0x0", after, kClock};
+    const Decorate second_warp_is_slow = [](const Place& place, StreamWriter& writer) {
+      if (place.index == kSettle.size())
+        writer.access(Space::kShared, 4, kAllLanes, strided(0, place.warp == 0 ? 4 : 128));
+    };
+    const Timed timed = run_trace(straight_trace(kernel_of(listing, 2), second_warp_is_slow));
+    return timed.clocks(1)[0] - timed.clocks(0)[0];
+  };
+  EXPECT_GT(early_warp("1: FADD R4, R5, R6"), 60);
+  EXPECT_EQ(early_warp("1: MUFU.EX2 R4, R5"), 0);
+}
+
+TEST(Lowering, NamesEveryOpcodeThatHasNoUnit) {
+  EXPECT_THAT(
+      [] {
+        timed({"1: FROB R1", "1: NOP", "1: TWIDDLE R2"});
+      },
+      ::testing::ThrowsMessage<InputError>(::testing::ContainsRegex("FROB, first at 0x0060.*\n.*TWIDDLE")));
+}
+
+}  // namespace
+}  // namespace smsim::testing

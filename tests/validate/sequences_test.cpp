@@ -1,0 +1,37 @@
+// Holds the SM to the sequences that an H100 timed.
+#include "validate/replay/sequences.h"
+
+#include <gtest/gtest.h>
+
+#include "sim/config/load.h"
+
+namespace smsim {
+namespace {
+
+struct Family {
+  const char* name;
+  double mean;  // percent
+};
+
+class Sequences : public ::testing::TestWithParam<Family> {};
+INSTANTIATE_TEST_SUITE_P(Measured, Sequences,
+                         ::testing::Values(Family{"pipe", 1}, Family{"bank", 2}, Family{"random", 3},
+                                           Family{"issue", 2}, Family{"wide", 2}, Family{"collide", 1},
+                                           Family{"loop", 2}, Family{"diverge", 3}, Family{"latency", 3},
+                                           Family{"rate", 5}, Family{"burst", 5}, Family{"pattern", 3}),
+                         [](const auto& test) { return test.param.name; });
+
+TEST_P(Sequences, TakeTheCyclesThatAnH100Took) {
+  const GpuConfig config = load_gpu("h100");
+  Gpu gpu(config);
+  const auto sequences = read_sequences(SMSIM_SOURCE_DIR "/validate/measured/sequences-h100.json",
+                                        "^" + std::string(GetParam().name) + "/");
+  ASSERT_FALSE(sequences.empty());
+  double errors = 0;
+  for (const Sequence& sequence : sequences)
+    errors += std::abs(error_of(sequence, simulate_sequence(sequence, config, gpu)));
+  EXPECT_LE(errors / static_cast<double>(sequences.size()), GetParam().mean);
+}
+
+}  // namespace
+}  // namespace smsim
