@@ -108,7 +108,7 @@ MicroOp lower_one(const sass::Instruction& instruction, const sass::RegisterUse&
   lower_result(op, instruction, use, config);
   op.special = op.two_passes || op.port == Port::kFp64 || op.port == Port::kTensor;
   op.long_latency = op.long_latency || op.port == Port::kLsuGlobal;
-  op.waits_for_barrier = op.port >= Port::kCbu || op.action == Action::kBranch;
+  op.waits_for_barrier = op.port >= Port::kCbu || op.action == Action::kBranch || instruction.opcode == "NOP";
   if (op.action == Action::kAsync) lower_async(op, instruction);
   return op;
 }
