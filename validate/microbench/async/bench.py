@@ -10,6 +10,7 @@ import array
 import json
 import os
 import re
+import runpy
 import subprocess
 import sys
 import tempfile
@@ -32,7 +33,7 @@ def matching(pattern: str) -> list[Case]:
 def build(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "multiplies.cu").write_text(Multiplies().source())
-    for source in (folder / "multiplies.cu", HERE / "copies.cu", HERE / "synchronise.cu"):
+    for source in (folder / "multiplies.cu", *HERE.glob("*.cu")):
         flags = ["-O3", "-cubin", "-gencode=arch=compute_90a,code=sm_90a", f"-I{HERE}"]
         subprocess.run(["nvcc", *flags, source, "-o", folder / f"{source.stem}.cubin"], check=True)
     for case in all_cases():
@@ -55,13 +56,11 @@ def relative(case: Case, words: list[int]) -> Clocks:
 
 
 def record(folder: Path, log: Path, pattern: str, first: int) -> None:
-    sys.path.append(str(HERE.parents[1]))
-    from measure import Driver, Launch  # noqa: PLC0415  (only this needs numpy)
-
-    cuda = Driver()
+    driver = runpy.run_path(str(HERE.parents[1] / "measure.py"))  # only this needs numpy
+    cuda = driver["Driver"]()
     with log.open("a") as file:
         for case in matching(pattern)[first:]:
-            launch = Launch(cuda, launch_path(folder, case))
+            launch = driver["Launch"](cuda, launch_path(folder, case))
             launch.initial = {"clocks": launch.initial["clocks"]}
             try:
                 launch.run()
@@ -94,6 +93,9 @@ def span(case: Case, clocks: Clocks) -> int:
     """The figure that a case is about."""
     if case.cubin == "copies":
         return sum(row[2] for row in clocks) // len(clocks)
+    if case.cubin == "bypass":
+        # A warp reads its clock before the barrier opens, so the one that came last has the true time.
+        return min(row[1] - row[0] for row in clocks)
     if "/under/" in case.name or "/alone/" in case.name:
         clocks = clocks[4:]
     return max(row[1] for row in (clocks[:4] if "/over/" in case.name else clocks))

@@ -232,8 +232,8 @@ def copy_cases() -> Iterator[Case]:
     for blocks, pitch, (label, apart) in itertools.product((1, 16, 66, 132), (128, 6144), (("same", 0), ("apart", 1))):
         slabs = f"dims = [8, 64, 4096]\nstrides = [{pitch}, 32]\nbox = [8, 64, 4]"
         yield case(f"32x64x4/{pitch}/{label}", "load3", slabs, 12, 8192, 4, apart * 20, blocks=blocks)
-        rows = tiles(32, 256, pitch // 4, height=(16 << 20) // (pitch // 4))
-        yield case(f"32x256/{pitch // 4}/{label}", "load2", rows, 8, 8192, 256, apart * 64, blocks=blocks)
+        column = tiles(32, 256, pitch // 4, height=(16 << 20) // (pitch // 4))
+        yield case(f"32x256/{pitch // 4}/{label}", "load2", column, 8, 8192, 256, apart * 64, blocks=blocks)
     for (blocks, cluster), row, count in itertools.product(
         ((2, 2), (4, 4), (8, 8), (16, 2), (120, 2)), (64, 128), (1, 12)
     ):
@@ -288,5 +288,12 @@ def synchronising_cases() -> Iterator[Case]:
     yield from (case("placement", 1, 200, 800, blocks=400, cluster=size) for size in (2, 4))
 
 
+def bypass_cases() -> Iterator[Case]:
+    kernels = ("one", "eight", "unwaited", "one_load", "many_loads", "only_loads")
+    for kernel, warps, row, groups in itertools.product(kernels, (1, 4, 8), (64, 128, 512), (1, 2, 16)):
+        parameters = (groups, row, 1024 + row)
+        yield Case(f"bypass/{kernel}/{row}/x{groups}/w{warps}", "bypass", kernel, warps, parameters, shared=100000)
+
+
 def all_cases() -> list[Case]:
-    return [*Multiplies().cases, *copy_cases(), *synchronising_cases()]
+    return [*Multiplies().cases, *copy_cases(), *bypass_cases(), *synchronising_cases()]
