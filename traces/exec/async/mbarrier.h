@@ -15,6 +15,20 @@ void start_mbarrier(Block& block, Word offset, Word arrivals);
 // Returns the word as it was, and records nothing. Throws Fault unless the barrier was initialised and can take it.
 std::uint64_t signal_mbarrier(Warp& warp, const notes::MbarrierArrival& arrival);
 
+// The details of a SYNCS.PHASECHK.
+struct PhaseCheck {
+  enum class Role : std::uint8_t {
+    kAnswers,
+    kInsists,  // a failure leads straight to a wait loop, so it waits itself
+    kDefers,   // it peeks long before a wait loop that it could spare, so it fails and leaves the waiting to that
+  };
+
+  AddressOperand address;
+  Role role = Role::kAnswers;
+};
+
+bool checks_phase(const Op& op);
+
 // After mark_waits: finds the tries that lead to a wait loop when they fail, so that no stream keeps such a failure.
 void mark_mbarrier_tries(std::span<const Facts> facts, std::span<Op> ops);
 
