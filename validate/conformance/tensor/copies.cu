@@ -30,9 +30,9 @@ __device__ u32 pattern(u32 seed, u32 index) {
 #define AT3 "[%1, {%3, %4, %5}]"
 #define AT4 "[%1, {%3, %4, %5, %6}]"
 #define AT5 "[%1, {%3, %4, %5, %6, %7}]"
-#define LOAD(rank, mode)                                                                                             \
-  "cp.async.bulk.tensor." #rank "d.shared::cluster.global" mode ".mbarrier::complete_tx::bytes [%0], " AT##rank ", " \
-                                                                                                                "[%2]"
+#define COMPLETES ".mbarrier::complete_tx::bytes"
+#define LOAD(rank, mode) \
+  "cp.async.bulk.tensor." #rank "d.shared::cluster.global" mode COMPLETES " [%0], " AT##rank ", [%2]"
 #define STORE(rank, mode) "cp.async.bulk.tensor." #rank "d.global.shared::cta" mode ".bulk_group " AT##rank ", [%0];"
 #define TILED(rank)                                                                                        \
   CASE(kLoad, rank, "cp.async.bulk.prefetch.tensor." #rank "d.L2.global " AT##rank ";" LOAD(rank, "") ";") \
