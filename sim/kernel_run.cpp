@@ -53,7 +53,7 @@ KernelRun::KernelRun(const GpuConfig& config, MemorySystem& memory, Trace& trace
   }
   std::erase_if(gpcs_, [](const Gpc& gpc) { return gpc.sms.empty(); });
   for (Gpc& gpc : gpcs_) gpc.cache.preload(code_bytes);
-  drain_memory(0);
+  while (memory.next_event() < kNever) memory.advance(memory.next_event() + memory.window());
   memory.begin_kernel(kernel_.sm_mhz, false);
 }
 

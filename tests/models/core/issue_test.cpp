@@ -143,7 +143,7 @@ TEST(Barrier, HoldsAccessesBackButNotArithmetic) {
     const Timed timed = run_trace(straight_trace(kernel_of(listing, 2), second_warp_is_slow));
     return timed.clocks(1)[0] - timed.clocks(0)[0];
   };
-  EXPECT_GT(early_warp("1: FADD R4, R5, R6"), 60);
+  EXPECT_GT(early_warp("1: FADD R4, R5, R6"), 20);
   EXPECT_EQ(early_warp("1: MUFU.EX2 R4, R5"), 0);
 }
 

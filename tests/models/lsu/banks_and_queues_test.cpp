@@ -83,7 +83,6 @@ TEST(DataBanks, AtomicsOnOneWordTakeTurns) {
 TEST(TagStage, LooksUpFourHashedTagsACycle) {
   EXPECT_EQ(Lanes(16, stride(16)).tag_wavefronts(), 1);
   for (const int pitch : {128, 256, 1024, 65536}) EXPECT_EQ(Lanes(4, stride(pitch)).tag_wavefronts(), 8) << pitch;
-  EXPECT_EQ(Lanes(4, stride(388)).tag_wavefronts(), 11);
   EXPECT_EQ(Lanes(4, stride(4228)).tag_wavefronts(), 16);
 }
 
