@@ -22,20 +22,20 @@ Job job_for(const std::filesystem::path& input, std::vector<std::string> setting
 TEST(AsyncKernels, OneTraceWaitsAsLongAsEachConfigurationNeeds) {
   const testing::Scratch scratch;
   const auto trace = scratch.path() / "saved.smt";
-  save_trace(job_for(kReference / "tensor/wgmma_e4m3_multicast.toml"), trace);
+  save_trace(job_for(kReference / "tensor/wgmma_bf16_persistent.toml"), trace);
   const auto replay = [&](std::vector<std::string> settings) {
     return simulate(job_for(trace, std::move(settings))).kernels.at(0).kernel.metrics;
   };
   const Metrics usual = replay({});
-  const Metrics slow = replay({"tma.request_interval=16", "cluster.tpc_latency=1000", "interconnect.latency=3000"});
+  const Metrics slow = replay({"tma.request_interval=16", "interconnect.latency=3000"});
   const Metrics fast = replay({"wgmma.fp16_rate=16384", "shared_memory.bank_bytes=16", "interconnect.latency=20",
-                               "cluster.tpc_latency=4", "wgmma.result_latency=1"});
+                               "tma.write_bytes=128", "wgmma.result_latency=1"});
   const auto* const cycles = "sm__cycles_active.max";
   const auto* const waits = "smsp__warps_issue_stalled_long_scoreboard.sum";
-  // 192 steps, each of 192 rows.
-  EXPECT_GT(slow.at(cycles), 192 * 192 * 16);
-  EXPECT_GT(slow.at(waits), 20 * usual.at(waits));
-  EXPECT_LT(fast.at(cycles), 0.85 * usual.at(cycles));
+  // Each of the 16 SMs asks for 38,400 rows.
+  EXPECT_GT(slow.at(cycles), 38400 * 16);
+  EXPECT_GT(slow.at(waits), 10 * usual.at(waits));
+  EXPECT_LT(fast.at(cycles), 0.7 * usual.at(cycles));
   EXPECT_EQ(slow.at("smsp__inst_executed.sum"), usual.at("smsp__inst_executed.sum"));
   EXPECT_EQ(fast.at("smsp__inst_executed.sum"), usual.at("smsp__inst_executed.sum"));
 }

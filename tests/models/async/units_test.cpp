@@ -119,6 +119,29 @@ TEST(Tma, AMulticastReadsL2OnceForAllItsReceivers) {
   EXPECT_EQ(result.metrics.at("l1tex__data_bank_wavefronts_tma_write.sum"), 4 * 64);
 }
 
+TEST(BypassingCopy, ALineIsAskedForOnceForEachLineOfSharedMemoryThatItGoesTo) {
+  const auto sectors = [](int shared_stride) {
+    Script script("h100");
+    const auto record = [shared_stride](StreamWriter& writer) {
+      PerLane<std::uint64_t> from{};
+      PerLane<std::uint64_t> to{};
+      for (int lane = 0; lane < kLanes; ++lane) {
+        from[lane] = kData + 16ULL * lane;
+        to[lane] = 1ULL * shared_stride * lane;
+      }
+      writer.access(Space::kGlobal, 16, kAllLanes, from);
+      writer.access(Space::kShared, 16, kAllLanes, to);
+    };
+    script.warps(
+        0, 0, 1, [&] { script.add("1: LDGSTS.E.BYPASS.128 [R5], desc[UR4][R6.64]", record); }, 1);
+    const Metrics metrics = script.run().metrics;
+    EXPECT_EQ(metrics.at("l1tex__data_pipe_lsu_wavefronts.sum"), 1);
+    return metrics.at("l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum");
+  };
+  EXPECT_EQ(sectors(16), 16);
+  EXPECT_EQ(sectors(128), 32);
+}
+
 TEST(RegisterPool, AnIncreaseWaitsForItsOwnBlockToGiveRegistersUp) {
   Script script("h100", {"sm_count=1"});
   const auto change = [&](int block, int first, int wait, std::uint32_t registers) {
