@@ -59,7 +59,10 @@ void SubCore::issue(int slot, Cycle now) {
     kernel_->clocks->reads[{warp.block->id, warp.index}].push_back(
         {step.index, warp.instructions, static_cast<std::uint64_t>(now)});
   }
-  if (op.action != Action::kNone) act(warp, slot, now);
+  if (op.action != Action::kNone) {
+    act(warp, slot, now);
+    note_queues();
+  }
   ++warp.instructions;
   advance(warp, slot, now);
 }

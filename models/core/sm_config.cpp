@@ -73,6 +73,7 @@ void SmConfig::check() const {
   // One instruction can touch this many lines.
   constexpr int kLeastLines = 4 * kLanes;
   const int most_kib = lsu.l1.size_kib - ((lsu.l1.reserved_lines + kLeastLines) * kLineBytes + 1023) / 1024;
+  if (most_kib < 0) throw InputError(fmt::format("l1.size_kib must be at least {}", lsu.l1.size_kib - most_kib));
   if (carve_outs_kib.empty() || std::ranges::max(carve_outs_kib) > most_kib) {
     throw InputError(fmt::format(
         "shared_memory.carve_outs_kib must list sizes up to {}, so that some of l1.size_kib is left for the cache",

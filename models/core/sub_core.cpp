@@ -11,11 +11,14 @@ namespace {
 
 constexpr WarpMask bit(int slot) { return WarpMask{1} << slot; }
 
-// Which of Passed::throttled a full port counts as.
-constexpr int throttle_of(Port port) {
-  return static_cast<int>(port >= Port::kCbu) + static_cast<int>(port >= Port::kXu) +
-         static_cast<int>(port == Port::kLsuGlobal);
-}
+// The byte of Passed::throttled in which a full port counts.
+constexpr auto kThrottleShifts = [] {
+  std::array<std::uint8_t, kPorts> shifts{};
+  for (const Port first : {Port::kCbu, Port::kXu, Port::kLsuGlobal}) {
+    for (int port = static_cast<int>(first); port < kPorts; ++port) shifts[port] += 8;
+  }
+  return shifts;
+}();
 
 }  // namespace
 
@@ -80,27 +83,36 @@ void SubCore::step(Cycle now) {
     int eligible_count = 0;
     const unsigned held_back = units_->accumulators.block(now) ? hold_back_for_accumulators(pipe_shift, now) : 0;
     if (held_back != 0) next = now + 1;
+    // Written with masks, as the host cannot predict which ports are open.
+    std::uint64_t throttled = 0;
     for_each_bit(wanted_ports_ & ~held_back, [&](int port) {
       const Cycle free_at = port_free_at(static_cast<Port>(port), pipe_shift);
-      const bool open = free_at <= now;
-      eligible |= open ? ready_[port] : 0;
-      eligible_count += open ? ready_counts_[port] : 0;
-      passed_.throttled[throttle_of(static_cast<Port>(port))] += open ? 0 : ready_counts_[port];
-      next = std::min(next, open ? kNever : free_at);
+      const Cycle open = -Cycle{free_at <= now};
+      eligible |= ready_[port] & static_cast<WarpMask>(open);
+      eligible_count += ready_counts_[port] & static_cast<int>(open);
+      throttled += static_cast<std::uint64_t>(ready_counts_[port] & ~open) << kThrottleShifts[port];
+      next = std::min(next, free_at | (kNever & open));
     });
+    passed_.throttled = std::bit_cast<decltype(passed_.throttled)>(static_cast<std::uint32_t>(throttled));
     if (now < frozen_until_) {
       passed_.dispatch += static_cast<std::uint8_t>(eligible_count);
       next = std::min(next, frozen_until_);
     } else if (eligible != 0) {
       const int slot = scheduler_.pick(eligible);
-      const auto port = static_cast<int>(warps_[slot].op->port);
+      Warp& warp = warps_[slot];
+      const auto port = static_cast<int>(warp.op->port);
       ready_[port] &= ~bit(slot);
-      if (--ready_counts_[port] == 0) wanted_ports_ &= ~(1U << port);
+      wanted_ports_ &= ~(unsigned{--ready_counts_[port] == 0} << port);
+      --ready_count_;
       passed_.not_selected = static_cast<std::uint8_t>(eligible_count - 1);
-      next = --ready_count_ != 0 ? now + 1 : kNever;
       issue(slot, now);
-      asleep_ |= bit(slot);
-      if (const Cycle time = blocked_until(warps_[slot]); time < kNever) wheel_.add(slot, time, now + 1);
+      if (warp.only_stalled && warp.stall_end == now + 1) {
+        make_ready(slot);
+      } else {
+        asleep_ |= bit(slot);
+        if (const Cycle time = blocked_until(warp); time < kNever) wheel_.add(slot, time, now + 1);
+      }
+      next = ready_count_ != 0 ? now + 1 : kNever;
     }
   }
   if (ready_count_ != 0) next = std::min(next, freeze_at_);
@@ -117,12 +129,16 @@ inline void SubCore::wake(WarpMask due, Cycle now) {
     account_sleep(warp, now);
     asleep_ &= ~bit(slot);
     if (warp.gate == Gate::kExit) return retire(slot, now);
-    const auto port = static_cast<int>(warp.op->port);
-    ready_[port] |= bit(slot);
-    ++ready_counts_[port];
-    ++ready_count_;
-    wanted_ports_ |= 1U << port;
+    make_ready(slot);
   });
+}
+
+inline void SubCore::make_ready(int slot) {
+  const auto port = static_cast<int>(warps_[slot].op->port);
+  ready_[port] |= bit(slot);
+  ++ready_counts_[port];
+  ++ready_count_;
+  wanted_ports_ |= 1U << port;
 }
 
 inline Cycle SubCore::blocked_until(const Warp& warp) const {
@@ -192,9 +208,10 @@ Cycle SubCore::gate_opens(const Warp& warp) const {
 }
 
 inline Cycle SubCore::port_free_at(Port port, Cycle pipe_shift) const {
-  if (port < Port::kXu) return pipes_.free_at(port) + pipe_shift;
-  if (port == Port::kXu) return xu_.free_at();
-  return port == Port::kAdu ? units_->adu.free_at(index_) : units_->lsu.free_at(index_);
+  const int queue = static_cast<int>(port) - static_cast<int>(Port::kXu);
+  const Cycle pipe = pipes_.free_at(queue < 0 ? port : Port::kNone) + pipe_shift;
+  const Cycle queued = queue_free_at_[std::max(queue, 0)];
+  return queue < 0 ? pipe : queued;
 }
 
 // Returns the ports that are free, but whose instructions cannot read registers in this cycle.
@@ -216,6 +233,11 @@ void SubCore::prefetch() const {
   });
 }
 
+void SubCore::note_queues() {
+  const Cycle lsu = units_->lsu.free_at(index_);
+  queue_free_at_ = {xu_.free_at(), units_->adu.free_at(index_), lsu, lsu};
+}
+
 void SubCore::apply_freeze() {
   slip_ += freeze_cycles_;
   frozen_until_ = freeze_at_ + freeze_cycles_;
@@ -234,6 +256,7 @@ void SubCore::complete(const Completion& completion, Cycle now) {
   Warp& warp = warps_[slot];
   if (completion.kind == Completion::Kind::kSourcesRead) {
     // A place in the LSU's queue comes free at that time.
+    note_queues();
     if (wanted_ports_ >= 1U << static_cast<int>(Port::kLsuShared))
       next_event_ = std::min(next_event_, std::max(completion.time, now));
     if (completion.ticket.read_counter == sass::kNoCounter) return;

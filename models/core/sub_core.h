@@ -65,6 +65,8 @@ class SubCore {
   Cycle gate_opens(const Warp& warp) const;
   Cycle port_free_at(Port port, Cycle pipe_shift) const;
   unsigned hold_back_for_accumulators(Cycle pipe_shift, Cycle now);
+  void make_ready(int slot);
+  void note_queues();
   void apply_freeze();
   void retire(int slot, Cycle now);
 
@@ -100,6 +102,7 @@ class SubCore {
   int ready_count_ = 0;
   std::array<WarpMask, kPorts> ready_{};
   std::array<std::uint8_t, kPorts> ready_counts_{};
+  std::array<Cycle, kPorts - static_cast<int>(Port::kXu)> queue_free_at_{};  // as of the last note_queues()
 
   // A wait for the register banks freezes the pipeline two cycles after the issue, when it is found.
   Cycle slip_ = 0;

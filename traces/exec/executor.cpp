@@ -32,6 +32,7 @@ constexpr std::int64_t kClusterQuantum = 1 << 18;
 constexpr std::size_t kLargestFrame = 256 << 10;
 constexpr std::size_t kSmallestFrame = 16 << 10;
 constexpr std::size_t kGatheredBytes = 64 << 20;  // over all resident blocks
+constexpr std::size_t kPollsInAWait = 8;
 constexpr int kDeadlockLines = 32;
 
 template <class Visit>
@@ -151,8 +152,8 @@ class Executor::Grid {
       return;
     }
     resident_.push_back(std::move(cluster));
-    // Each of a warp's paths may spin in a wait of its own, and takes a turn to find that out.
-    if (idle_turns_ > (kLanes + 2) * resident_.size()) report_deadlock();
+    // Each of a warp's paths may spin in a wait of its own, and takes a turn for each poll to find that out.
+    if (idle_turns_ > kPollsInAWait * (kLanes + 2) * resident_.size()) report_deadlock();
   }
 
   // Gives each warp a turn. False if none got anywhere.

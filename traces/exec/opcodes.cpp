@@ -89,7 +89,7 @@ Code lower_program(Device& device) {
     facts.push_back(decoder.facts);
   }
   refusals.throw_if_any(program);
-  device.awaited = mark_waits(facts, code.ops);
+  device.awaited = mark_waits(program, facts, code.ops);
   mark_mbarrier_tries(facts, code.ops);
   code.ops.push_back({.run = run_off_the_end, .guard = {}});
   code.staged = std::move(lowering.staged);

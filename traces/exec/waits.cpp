@@ -162,15 +162,40 @@ void mark_peeled_try(std::span<const Facts> facts, std::span<Op> ops, Index head
   }
 }
 
+// A loop that also counts its tries or meets at a barrier is no wait, and keeps every pass. But a strong load of one
+// global word in it must still let the writer run, and wait for what it saw. Returns whether there is such a load.
+bool mark_spins(const sass::Program& program, std::span<const Facts> facts, std::span<Op> ops, Index head, Index tail) {
+  if (tail - head > kLongestWait) return false;
+  Facts::Registers changed;
+  for (Index index = head; index <= tail; ++index) changed |= facts[index].writes;
+  bool found = false;
+  for (Index index = head; index <= tail; ++index) {
+    const Facts& load = facts[index];
+    if (!program.code[index].opcode.starts_with("LD") || !load.polled_spaces[static_cast<int>(Space::kGlobal)])
+      continue;
+    // The compiler may form the same address anew in every pass, from nothing that the loop carries.
+    Facts::Registers inputs = load.reads;
+    for (Index before = index; before-- > head;) {
+      if ((facts[before].writes & inputs).none() || facts[before].guard.any()) continue;
+      inputs = (inputs & ~facts[before].writes) | facts[before].reads;
+    }
+    if ((inputs & changed).any()) continue;
+    ops[index].polled = found = true;
+    mark_peeled_try(facts, ops, head, index);
+  }
+  return found;
+}
+
 }  // namespace
 
-std::array<bool, kSpaces> mark_waits(std::span<const Facts> facts, std::span<Op> ops) {
+std::array<bool, kSpaces> mark_waits(const sass::Program& program, std::span<const Facts> facts, std::span<Op> ops) {
   std::array<bool, kSpaces> awaited{};
   if (std::ranges::none_of(facts, &Facts::polls)) return awaited;
   const FlowGraph graph(facts);
   for (Index tail = 0; tail < facts.size(); ++tail) {
     const Index head = facts[tail].target.value_or(tail + 1);
     if (head > tail || ops[head].heads_wait) continue;
+    if (mark_spins(program, facts, ops, head, tail)) awaited[static_cast<int>(Space::kGlobal)] = true;
     const std::vector<Index> body = graph.idle_loop(head);
     if (std::ranges::none_of(body, [&](Index index) { return facts[index].polls; })) continue;
     for (const Index poll : Loop(graph, body).deciding_polls()) {

@@ -10,6 +10,6 @@
 namespace smsim::exec {
 
 // Sets Op::heads_wait, Op::in_wait and Op::polled. Returns the spaces that some wait polls.
-std::array<bool, kSpaces> mark_waits(std::span<const Facts> facts, std::span<Op> ops);
+std::array<bool, kSpaces> mark_waits(const sass::Program& program, std::span<const Facts> facts, std::span<Op> ops);
 
 }  // namespace smsim::exec

@@ -104,6 +104,23 @@ TEST(Waits, ALoopThatGivesUpAfterSoManyTriesIsWork) {
   EXPECT_EQ(run.steps("LDG").size(), 9);
 }
 
+TEST(Waits, ASpinWithALimitLetsTheWriterRunAndWaitsForIt) {
+  const Execution run(assemble(R"(
+      S2R R9, SR_CTAID.X
+      ISETP.EQ.AND P0, PT, R9, 0x1, PT
+      @P0 STG.E.STRONG.GPU [R2.64], R9
+      again:
+      LDG.E.STRONG.GPU R6, [R2.64]
+      IADD3 R1, R1, 0x1, RZ
+      ISETP.EQ.AND P0, PT, R6, RZ, PT
+      ISETP.LT.AND P0, PT, R1, 0x100000, P0
+      @P0 BRA again)",
+                               1, 2));
+  const std::vector<Step> loads = run.steps("LDG");
+  ASSERT_EQ(loads.size(), 2);
+  EXPECT_THAT(words(loads[1], NoteKind::kGlobalWait), ElementsAre(kOut, 1));
+}
+
 TEST(Scheduling, BlocksShareAQueueOfWork) {
   const Execution run(assemble(R"(
       MOV R7, 0x1

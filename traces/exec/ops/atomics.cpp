@@ -182,8 +182,10 @@ void operate(Warp& warp, const Op& op, LaneMask lanes) {
     warp.decide(op.verdicts[0], lanes, reaching);
   }
   if (changed != 0) warp.changed_something();
-  note_signals(warp, located, changed);
-  if (located.global != 0 && changed != 0) share_queue(warp, op);
+  // Sums of floats are data, not flags, and there may be millions.
+  if (atomic.type <= Type::kSigned) note_signals(warp, located, changed);
+  const bool refused = atomic.operation == Operation::kSwap && matched == 0;
+  if (located.global != 0 && (changed != 0 || refused)) share_queue(warp, op);
 }
 
 void decode_type(Decoder& decoder, Atomic& atomic) {

@@ -58,6 +58,7 @@ template <class T>
     Located located;
     locate(warp, transfer.window, transfer.address, sizeof(T), reading, Intent::kRead, located);
     if (op.polled) note_waits(warp, located);
+    if (op.polled && located.global != 0) warp.give_way();
     write_loaded<T>(warp, op.out, reading, [&](int lane) { return located.bytes[lane]; });
   }
   for (std::size_t i = 0; i * sizeof(Word) < sizeof(T); ++i) warp.write(op.out + i, lanes & ~reading, Words{});
@@ -141,7 +142,11 @@ void store(Warp& warp, const Op& op, LaneMask lanes) {
   Located located;
   locate(warp, transfer.window, transfer.address, sizeof(T), lanes, Intent::kWrite, located);
   scatter(values, lanes, [&](int lane) { return located.bytes[lane]; });
-  if (signals) note_signals(warp, located, lanes);
+  if (!signals) return;
+  note_signals(warp, located, lanes);
+  // Blocks that pass results along must move in step. Run one by one, each would see and wait for the last word of the
+  // block before it, where an earlier one would have done.
+  if (located.global != 0) warp.give_way();
 }
 
 template <Window kWindow>
