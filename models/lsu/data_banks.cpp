@@ -23,15 +23,24 @@ DataBanks::DataBanks(const DataBanksConfig& config)
 
 Wavefronts DataBanks::wavefronts(const Access& access, Sharing sharing) {
   if (access.pattern > Pattern::kBitwise) return count(access, sharing);
-  std::array<std::uint64_t, 3> strides{};
-  std::memcpy(strides.data(), access.packed, access.pattern == Pattern::kLinear ? kPatternBytes[0] : kPatternBytes[1]);
+  const auto load = [&](auto word, std::size_t offset) -> std::uint64_t {
+    std::memcpy(&word, access.packed + offset, sizeof word);
+    return word;
+  };
+  const bool linear = access.pattern == Pattern::kLinear;
+  const std::uint64_t first = load(std::uint32_t{}, 0);
+  const std::uint64_t middle = linear ? 0 : load(std::uint64_t{}, 4);
+  const std::uint64_t last = linear ? 0 : load(std::uint64_t{}, 12);
   const std::uint64_t within_word = access.base & ((1U << word_shift_) - 1);
   const std::uint64_t shape = std::uint64_t{access.lanes} << 32 | within_word << 24 |
                               std::uint64_t{access.bytes} << 16 | static_cast<unsigned>(access.pattern) << 8 |
                               static_cast<unsigned>(sharing);
-  const std::uint64_t hash = (shape + strides[0] * 3 + strides[1] * 5 + strides[2] * 7) * 0x9e3779b97f4a7c15;
+  const std::uint64_t hash = (shape + first * 3 + middle * 5 + last * 7) * 0x9e3779b97f4a7c15;
   Known& known = known_[(hash >> 56) % known_.size()];
-  if (known.shape != shape || known.strides != strides) known = {strides, shape, count(access, sharing)};
+  if (((known.shape ^ shape) | (known.strides[0] ^ first) | (known.strides[1] ^ middle) | (known.strides[2] ^ last)) !=
+      0) {
+    known = {{first, middle, last}, shape, count(access, sharing)};
+  }
   return known.wavefronts;
 }
 

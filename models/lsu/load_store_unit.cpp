@@ -20,6 +20,14 @@ int writeback_cycles(const LsuRequest& request, const Wavefronts& wavefronts) {
   return request.instruction.kind == LsuKind::kLoad ? wavefronts.passes - 1 : 0;
 }
 
+// Field by field: the host is slow to copy a struct that it has only just written in pieces.
+void post(Completions& completions, Cycle time, const Ticket& ticket, Completion::Kind kind) {
+  Completion& completion = completions.emplace_back();
+  completion.time = time;
+  completion.ticket = ticket;
+  completion.kind = kind;
+}
+
 }  // namespace
 
 void LsuConfig::declare(Parameters& parameters) {
@@ -58,11 +66,13 @@ void LoadStoreUnit::accept(const Ticket& ticket, const LsuInstruction& instructi
   LsuRequest& request = *unused_.back();
   unused_.pop_back();
   request.lines.clear();
-  request = {.ticket = ticket,
-             .instruction = instruction,
-             .idle = step.enabled == 0,
-             .time = now,
-             .lines = std::move(request.lines)};
+  request.ticket = ticket;
+  request.instruction = instruction;
+  request.local = false;
+  request.idle = step.enabled == 0;
+  request.shared = request.data = {};
+  request.tag_wavefronts = request.looked_up = request.missing = 0;
+  request.time = now;
   request.cached = !request.idle && instruction.kind >= LsuKind::kCopy && instruction.kind != LsuKind::kExchange;
   if (const auto both = step.accesses(); instruction.kind == LsuKind::kCopy && instruction.bypass && both.size() == 2) {
     // Its data does not pass the data stage.
@@ -112,17 +122,15 @@ void LoadStoreUnit::step(Cycle now) {
 }
 
 void LoadStoreUnit::arbitrate(Cycle now) {
-  int sub_core = last_granted_;
-  for (int tried = 0; tried < layout_.sub_cores; ++tried) {
-    sub_core = sub_core + 1 == layout_.sub_cores ? 0 : sub_core + 1;
-    MioQueue& queue = queues_[sub_core];
-    if (queue.head_ready_at() > now) continue;
-    LsuRequest& request = queue.pop(now);
-    completions_->push_back({queue.sources_released(request, now), request.ticket, Completion::Kind::kSourcesRead});
-    granted_.push(request);
-    last_granted_ = sub_core;
-    return;
-  }
+  unsigned asking = 0;
+  for (int each = 0; each < layout_.sub_cores; ++each) asking |= unsigned{queues_[each].head_ready_at() <= now} << each;
+  if (asking == 0) return;
+  const unsigned later = asking & ~1U << last_granted_;
+  last_granted_ = std::countr_zero(later != 0 ? later : asking);
+  MioQueue& queue = queues_[last_granted_];
+  LsuRequest& request = queue.pop(now);
+  post(*completions_, queue.sources_released(request, now), request.ticket, Completion::Kind::kSourcesRead);
+  granted_.push(request);
 }
 
 void LoadStoreUnit::route(Cycle now) {
@@ -174,7 +182,7 @@ void LoadStoreUnit::pass_cached(LsuRequest& request, Cycle now) {
 }
 
 void LoadStoreUnit::finish(LsuRequest& request, Cycle time) {
-  completions_->push_back({time, request.ticket});
+  post(*completions_, time, request.ticket, Completion::Kind::kDone);
   unused_.push_back(&request);
 }
 
