@@ -32,3 +32,15 @@ smsim_tests(sim/cli smsim_traces Boost::json)
 add_dependencies(test_sim_cli smsim)
 target_compile_definitions(test_sim_cli PRIVATE
   SMSIM_PROGRAM="$<TARGET_FILE:smsim>" SMSIM_CMAKE="${CMAKE_COMMAND}" SMSIM_BINARY_DIR="${PROJECT_BINARY_DIR}")
+
+# The reference kernels' outputs, and the mean cycle error in percent that each set may reach.
+find_package(Python3 3.11 REQUIRED)
+set(validate "${PROJECT_SOURCE_DIR}/validate")
+set(folders probes apps tensor waits)
+set(limits 2 6 10 20)
+foreach(folder limit IN ZIP_LISTS folders limits)
+  add_test(NAME score.${folder} COMMAND Python3::Interpreter -B "${validate}/score.py" $<TARGET_FILE:smsim>
+    "${validate}/reference/${folder}" --jobs 1 --max-mape ${limit})
+endforeach()
+add_test(NAME outputs.blackwell COMMAND Python3::Interpreter -B "${validate}/outputs.py" $<TARGET_FILE:smsim>
+  "${validate}/reference/blackwell" b200)

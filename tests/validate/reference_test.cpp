@@ -32,8 +32,8 @@ INSTANTIATE_TEST_SUITE_P(Kernels, Reference,
                          ::testing::Values(Family{"probes", "bank|reuse|yield", 3, 1}, Family{"probes", "pipe", 3, 1},
                                            Family{"probes", "smem", 3, 1}, Family{"probes", "tag_lines", 3, 1},
                                            Family{"probes", "tag_(c|ld)|const|fetch|branch|sync|mma", 6, 2},
-                                           Family{"probes", "mix", 12, 4}, Family{"apps", "[a-l]", 30, 10},
-                                           Family{"apps", "[m-z]", 30, 10}),
+                                           Family{"probes", "mix", 12, 4}, Family{"apps", "[a-l]", 20, 6},
+                                           Family{"apps", "[m-z]", 20, 6}),
                          [](const auto& test) {
                            return std::regex_replace(test.param.folder + std::string("_") + test.param.pattern,
                                                      std::regex("\\W+"), "_");

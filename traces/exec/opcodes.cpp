@@ -90,7 +90,7 @@ Code lower_program(Device& device) {
   }
   refusals.throw_if_any(program);
   device.awaited = mark_waits(program, facts, code.ops);
-  mark_mbarrier_tries(facts, code.ops);
+  mark_mbarrier_tries(program, facts, code.ops);
   code.ops.push_back({.run = run_off_the_end, .guard = {}});
   code.staged = std::move(lowering.staged);
   code.rows = lowering.rows;

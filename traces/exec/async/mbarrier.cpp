@@ -156,6 +156,7 @@ void check_phase(Warp& warp, const Op& op, LaneMask lanes) {
   }
   if (ended != lanes && check.role == PhaseCheck::Role::kInsists) {
     warp.paths.pc = warp.index;
+    warp.pass.yields = check.yields;
     return;
   }
   warp.decide(op.verdicts[0], lanes, ended);

@@ -25,11 +25,12 @@ struct PhaseCheck {
 
   AddressOperand address;
   Role role = Role::kAnswers;
+  bool yields = false;  // the loop that it stands for lets other lanes pass a BSYNC
 };
 
 bool checks_phase(const Op& op);
 
 // After mark_waits: finds the tries that lead to a wait loop when they fail, so that no stream keeps such a failure.
-void mark_mbarrier_tries(std::span<const Facts> facts, std::span<Op> ops);
+void mark_mbarrier_tries(const sass::Program& program, std::span<const Facts> facts, std::span<Op> ops);
 
 }  // namespace smsim::exec

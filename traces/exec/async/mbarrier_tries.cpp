@@ -100,10 +100,20 @@ class TryFinder {
   std::span<const Op> ops_;
 };
 
+bool yields_before_retry(const sass::Program& program, std::span<const Op> ops, std::uint32_t start) {
+  constexpr std::size_t kBackOff = 32;  // instructions
+  bool yields = false;
+  for (std::size_t index = start + 1; index < std::min(start + kBackOff, program.code.size()); ++index) {
+    if (checks_phase(ops[index])) return yields;
+    yields = yields || program.code[index].opcode == "YIELD";
+  }
+  return false;
+}
+
 }  // namespace
 
 // A try that insists is itself a wait for any try before it, hence two passes.
-void mark_mbarrier_tries(std::span<const Facts> facts, std::span<Op> ops) {
+void mark_mbarrier_tries(const sass::Program& program, std::span<const Facts> facts, std::span<Op> ops) {
   const TryFinder finder(facts, ops);
   for (int pass = 0; pass < 2; ++pass) {
     for (auto index = static_cast<std::uint32_t>(facts.size()); index-- != 0;) {
@@ -111,6 +121,7 @@ void mark_mbarrier_tries(std::span<const Facts> facts, std::span<Op> ops) {
       if (!checks_phase(op) || op.in_wait) continue;
       auto check = op.details<PhaseCheck>();
       check.role = finder.role_of(index);
+      check.yields = yields_before_retry(program, ops, index);
       std::memcpy(op.detail_bytes.data(), &check, sizeof check);
       if (check.role == PhaseCheck::Role::kInsists) op.heads_wait = op.in_wait = op.polled = true;
     }
