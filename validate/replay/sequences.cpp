@@ -15,7 +15,7 @@ namespace {
 
 constexpr int kFirstClockRegister = 48;
 
-// As validate/microbench/sequences/host.cu and run.py set it up.
+// As validate/microbench/sequences/host.cu and sequences.py set it up.
 Launch launch_of(const Sequence& sequence) {
   constexpr std::array<std::uint64_t, 2> kBuffers{0x7f00'0000'0000, 0x7f00'0100'0000};
   constexpr std::size_t kBlockClockBytes = 1024;

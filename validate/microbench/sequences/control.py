@@ -35,6 +35,9 @@ def branches() -> Iterator[Sequence]:
     for stall, warps in itertools.product((1, 2, 5), WARPS):
         body = [f"{stall}: BSSY B0, `+3`", "5: NOP", "5: BSYNC B0", FFMA]
         yield Sequence(f"branch/converged/{stall}/w{warps}", [(32, body)], warps)
+
+
+def divergence() -> Iterator[Sequence]:
     for length, warps in itertools.product((1, 4, 12), (1, 4, 16)):
         arm = [FFMA] * length
         one = [f"2: BSSY B0, `+{length + 3}`", f"5: @P1 BRA `+{length + 1}`", *arm, "5: BSYNC B0", FFMA]
@@ -66,6 +69,9 @@ def branches() -> Iterator[Sequence]:
         head = ["6Y: MOV R40, RZ", "2: BSSY B0, `+6`", "5: @P1 BRA `+4`", "5Y: IADD3 R40, R40, 0x1, RZ"]
         body = [f"13Y: ISETP.GE.AND P5, PT, R40, {trips:#x}, PT", "5: @!P5 BRA `-2`", "5: BSYNC B0"]
         yield Sequence(f"diverge/half/{trips}", [(4, [*head, *body])])
+
+
+def reconvergence() -> Iterator[Sequence]:
     afterwards = {
         "nop": "2: NOP",
         "shfl": "2 w0: SHFL.BFLY PT, R16, R8, 0x1, 0x1f",
@@ -124,6 +130,9 @@ def fetches() -> Iterator[Sequence]:
     for size, hop in itertools.product((16, 64, 200), (8, 16, 64, 128)):
         body = [f"5: BRA `+{hop}`", *["1: NOP"] * (hop - 1)]
         yield Sequence(f"fetch/{size}k/hop{hop}", [(size * 64 // hop, body)])
+
+
+def cold_starts() -> Iterator[Sequence]:
     for length, blocks in itertools.product((8, 32, 128, 512, 2048), (1, 132)):
         body = [part for mark in range(2, 8) for part in ((length - 1, [FFMA]), (1, [stamp(mark)]))]
         yield Sequence(f"cold/{length}/b{blocks}", body, 4, blocks, passes=1)
@@ -137,6 +146,9 @@ def barriers() -> Iterator[Sequence]:
     for name, warps in itertools.product(before, (1, 8, 32)):
         body = [f"4: {before[name]}", "6: BAR.SYNC.DEFER_BLOCKING 0x0", "2 w0: LDS R17, [R4]", "5 b0: NOP"]
         yield Sequence(f"barrier/after_{name}/w{warps}", [(24, body)], warps)
+
+
+def deferred_barriers() -> Iterator[Sequence]:
     late = ["6Y: ISETP.GT.AND P5, PT, R0, 0x1f, PT", "15Y: NOP"]
     after = {"ffma": FORMS["ffma"], "iadd3": FORMS["iadd3"], "mufu": "MUFU.EX2 R16, R8", "bra": "@P3 BRA `+1`"}
     for name, count in itertools.product(after, (0, 1, 2, 4, 8, 16, 64)):
@@ -145,14 +157,17 @@ def barriers() -> Iterator[Sequence]:
             "5: @!P5 BRA `+41`",
             *["15Y: NOP"] * 40,
             "6: BAR.SYNC.DEFER_BLOCKING 0x0",
-            "5: @P5 BRA `+{}`".format(count + 2),
+            f"5: @P5 BRA `+{count + 2}`",
         ]
         early = [*body, "1: NOP", *[f"8Y: {after[name]}"] * count]
         yield Sequence(f"barrier/deferred/{name}/{count}", [(1, [*early, stamp(2)])], 2, setup=late)
         same = [*body[:-1], *[f"8Y: {after[name]}"] * count, stamp(2)]
         yield Sequence(f"barrier/both/{name}/{count}", [(1, same)], 2, setup=late)
+
+
+def sleeps() -> Iterator[Sequence]:
     for nanoseconds in (0, 20, 100, 500, 2000):
         yield Sequence(f"sleep/{nanoseconds}", [(8, ["5: NANOSLEEP R9"])], setup=[f"8Y: MOV R9, {nanoseconds:#x}"])
 
 
-FAMILIES = [branches, fetches, barriers]
+FAMILIES = [branches, divergence, reconvergence, fetches, cold_starts, barriers, deferred_barriers, sleeps]

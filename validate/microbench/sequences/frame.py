@@ -1,8 +1,9 @@
 """The program around a sequence: it sets up registers, and runs the sequence between clock reads.
 
-The sequence finds R0 = thread, R1 = lane, R2:3 and R6:7 = global addresses 4 and 16 bytes a lane, R4 and R5 = the same
-in shared memory, R44:45 = the buffer, other registers up to R47 = 0, UR4:5 = the global descriptor, P1 = lanes from 16, P2 = true, P3 = false and
-P4 = lanes that are odd. It may read the clock into R50 to R55. Each warp stores R48 (start), R49 (end) and those.
+The sequence finds R0 = thread, R1 = lane, R2:3 and R6:7 = global addresses 4 and 16 bytes a lane, R4 and R5 = the
+same in shared memory, R44:45 = the buffer, other registers up to R47 = 0, UR4:5 = the global descriptor, P1 = lanes
+from 16, P2 = true, P3 = false and P4 = lanes that are odd. It may read the clock into R50 to R55. Each warp stores R48
+(start), R49 (end) and those.
 """
 
 from dataclasses import dataclass, field

@@ -1,5 +1,6 @@
 // `host` lends its ELF to the sequences: 64 registers, 32 KiB of shared memory, two barriers, a constant bank and room
-// for 320 KiB of code, which run.py overwrites. `forms` only shows the assembler instructions that no reference has.
+// for 320 KiB of code, which sequences.py overwrites. `forms` only shows the assembler instructions that no reference
+// has.
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 

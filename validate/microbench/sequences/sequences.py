@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Runs SASS sequences with chosen control bits on a GPU, and records the clocks that each warp reads.
 
-    run.py assemble DIR [PATTERN]    needs nvcc and nvdisasm
-    run.py measure DIR OUT.json      needs the GPU
+    sequences.py assemble DIR [PATTERN]    needs nvcc and nvdisasm
+    sequences.py measure DIR OUT.json      needs the GPU
 """
 
 import ctypes as c
@@ -76,7 +76,8 @@ class Device:
         """The first block's clocks, by warp, from its earliest; -1 where none was read."""
         assert len(code) <= self.room
         module, function = c.c_void_p(), c.c_void_p()
-        self("cuModuleLoadData", c.byref(module), self.host[: self.offset] + code + self.host[self.offset + len(code) :])
+        image = self.host[: self.offset] + code + self.host[self.offset + len(code) :]
+        self("cuModuleLoadData", c.byref(module), image)
         self("cuModuleGetFunction", c.byref(function), module, b"host")
         arguments = (c.c_void_p * 2)(c.addressof(self.data), c.addressof(self.stamps))
         self("cuLaunchKernel", function, blocks, 1, 1, 32 * warps, 1, 1, 0, None, arguments, None)
