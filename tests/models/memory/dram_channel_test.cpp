@@ -37,7 +37,8 @@ TEST(DramChannel, LatencyGrowsWithLoad) {
   const auto round_trip = [](int warps) {
     Bench bench;
     bench.run({.stream = lines(kRead), .warps = warps, .burst = 4, .rounds = 20, .pause = 122});
-    return static_cast<double>(std::reduce(bench.ends.begin(), bench.ends.end()) / 132 + 122) / 20;
+    const auto total = static_cast<double>(std::reduce(bench.ends.begin(), bench.ends.end()));
+    return (total / 132 + 122) / 20;
   };
   EXPECT_NEAR(round_trip(1), 791, 55);
   EXPECT_NEAR(round_trip(12), 874, 80);

@@ -68,7 +68,7 @@ TEST(L2Cache, KeepsSevenSixteenthsOfItselfDirty) {
   Bench bench;
   bench.run({.stream = lines(kWrite), .rounds = 4});
   EXPECT_NEAR(bench.dram_sectors("write"), 364504, 10000);
-  EXPECT_NEAR(bench.metrics.at(kFabric), 1081344 / 2, 1000);
+  EXPECT_NEAR(bench.metrics.at(kFabric), 1081344.0 / 2, 1000);
 }
 
 TEST(L2Cache, TheFabricLimitsACopyThatStaysInL2) {
