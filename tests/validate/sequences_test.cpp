@@ -16,8 +16,8 @@ struct Family {
 class Sequences : public ::testing::TestWithParam<Family> {};
 INSTANTIATE_TEST_SUITE_P(Measured, Sequences,
                          ::testing::Values(Family{"pipe", 1}, Family{"bank", 2}, Family{"random", 3},
-                                           Family{"issue", 2}, Family{"wide", 2}, Family{"collide", 1},
-                                           Family{"loop", 2}, Family{"diverge", 3}, Family{"latency", 3},
+                                           Family{"issue", 3}, Family{"wide", 2}, Family{"collide", 1},
+                                           Family{"loop", 2}, Family{"diverge", 5}, Family{"latency", 3},
                                            Family{"rate", 5}, Family{"burst", 5}, Family{"pattern", 3}),
                          [](const auto& test) { return test.param.name; });
 
