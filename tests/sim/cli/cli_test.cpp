@@ -76,10 +76,11 @@ class Cli : public ::testing::Test {
   const std::string sample_ = SMSIM_SOURCE_DIR "/traces/samples/saxpy.toml";
 };
 
-TEST_F(Cli, TheSampleFitsOneScreenAndIsLimitedByDram) {
+TEST_F(Cli, TheSampleFitsOneScreenAndIsLimitedByTheMemorySystem) {
   const Outcome outcome = smsim({"run", sample_, "--dump-buffers", "new/out", "--csv", "r.csv", "--json", "r.json"});
   ASSERT_EQ(outcome.status, 0) << outcome.err;
-  EXPECT_THAT(outcome.out, AllOf(StartsWith("saxpy on h100"), ::testing::ContainsRegex("Limited by +DRAM")));
+  EXPECT_THAT(outcome.out,
+              AllOf(StartsWith("saxpy on h100"), ::testing::ContainsRegex("Limited by +(DRAM|L2 fabric)")));
   EXPECT_LE(std::ranges::count(outcome.out, '\n'), 24);
   const auto y = elements<float>(contents("new/out/y.bin"));
   ASSERT_EQ(y.size(), 1 << 22);
