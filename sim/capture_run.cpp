@@ -11,6 +11,7 @@
 #include "sim/overlap.h"
 #include "sim/residence_tracker.h"
 #include "sim/target.h"
+#include "sim/warm_gpu.h"
 #include "traces/capture/replay.h"
 #include "traces/support/error.h"
 #include "traces/support/files.h"
@@ -37,17 +38,6 @@ void dump(const Job& job, const Launch& launch, const Record& record, std::size_
   const auto folder = chosen == 1 ? *job.dump_buffers : *job.dump_buffers / std::to_string(record.index);
   make_folder(folder);
   dump_buffers(launch, folder);
-}
-
-// CUDA rounds a preference up to a size that the GPU has.
-bool prefers_another_carve_out(const Record& record, const KernelResult& result, const SmConfig& sm) {
-  if (!record.carve_out) return false;
-  const int largest = std::ranges::max(sm.carve_outs_kib);
-  int preferred = largest;
-  for (const int kib : sm.carve_outs_kib) {
-    if (100.0 * kib >= 1.0 * *record.carve_out * largest) preferred = std::min(preferred, kib);
-  }
-  return result.metrics.at("launch__shared_mem_config_size") != 1024.0 * preferred;
 }
 
 bool reaches_host(const Record& record, const Residence& residence) {
@@ -107,13 +97,10 @@ class CaptureRun {
     const Kernel& kernel = replay->launch().kernel;
     choose_gpu(kernel.program.architecture);
     if (architectures_.insert(kernel.program.architecture).second) note_generation(kernel, results_.gpu);
-    residence_ = residences_.next(record, replay->regions());
     const bool ran = attempt(entry, [&] {
       KernelResult result = time_with_enough_memory(record, replay);
       if (!result.partial) entry.check = replay->check();
       entry.unmodelled = replay->unmodelled();
-      if (prefers_another_carve_out(record, result, results_.gpu.sm))
-        entry.unmodelled.emplace_back("a preferred carve-out");
       entry.kernel = std::move(result);
     });
     if (ran && !entry.kernel.partial) dump(job_, replay->launch(), record, launches_.size());
@@ -121,30 +108,27 @@ class CaptureRun {
 
   // A kernel that hides a pointer faults on the memory that it seems to reach, and is given all of it.
   KernelResult time_with_enough_memory(const Record& record, std::optional<capture::Replay>& replay) {
+    const Residence residence = residences_.next(folder_, record, replay->regions());
     try {
-      return time(replay->launch());
+      return time(replay->launch(), residence);
     } catch (const KernelFault&) {
       if (!replay.emplace(folder_, record).load_the_rest()) throw;
     }
-    KernelResult result = time(replay->launch());
+    KernelResult result = time(replay->launch(), residence);
     if (!job_.cold && results_.kernels.size() > 1)
       warn(fmt::format("launch {} had to start again with all of memory, so it found L2 empty", record.index));
     return result;
   }
 
-  KernelResult time(Launch& launch) {
-    const ExecutorOptions options = executor_options(job_, launch.kernel);
-    // A kernel that stops halfway leaves requests in flight, so the next one gets a fresh GPU.
-    std::unique_ptr<Gpu> gpu = gpu_ ? std::move(gpu_) : std::make_unique<Gpu>(results_.gpu);
-    KernelResult result = execute_and_time(launch, options, *gpu, options_for(launch.kernel), job_.threads);
-    gpu_ = std::move(gpu);
-    return result;
+  KernelResult time(Launch& launch, const Residence& residence) {
+    RunOptions run = options_for(launch.kernel);
+    run.residence = residence;
+    return gpu_.time(launch, executor_options(job_, launch.kernel), run);
   }
 
   // The bar of progress is for the whole capture.
   RunOptions options_for(const Kernel& kernel) const {
     RunOptions options = run_options(job_, kernel, results_.gpu);
-    options.residence = residence_;
     if (!job_.progress) return options;
     options.progress = [this, &kernel](double done) {
       const auto before = static_cast<double>(results_.kernels.size() - 1);
@@ -168,9 +152,8 @@ class CaptureRun {
   Results& results_;
   Folder folder_;
   std::vector<Record> launches_;
-  std::unique_ptr<Gpu> gpu_;
+  WarmGpu gpu_{results_.gpu};
   ResidenceTracker residences_;
-  Residence residence_;  // of the current launch
   std::set<int> architectures_;
   std::size_t refused_ = 0;
 };
@@ -186,10 +169,12 @@ void trace_capture(const Job& job, TraceWriter& writer) {
   for (const Record& record : launches) {
     try {
       capture::Replay replay(folder, record);
-      if (const Residence residence = residences.next(record, replay.regions());
+      if (const Residence residence = residences.next(folder, record, replay.regions());
           residence.window || reaches_host(record, residence))
         warn(fmt::format("a trace does not keep launch {}'s access policy, or that its memory is on the host",
                          record.index));
+      for (const std::string& feature : replay.unmodelled())
+        warn(fmt::format("{} is not modelled (launch {})", feature, record.index));
       replay.load_the_rest();  // a trace cannot start a kernel again
       execute_into(writer, job, replay.launch());
       if (replay.check().differing_bytes > 0)

@@ -8,6 +8,7 @@
 #include "traces/format/read_ahead.h"
 #include "traces/support/error.h"
 #include "traces/support/files.h"
+#include "traces/support/text.h"
 
 namespace smsim {
 
@@ -61,6 +62,23 @@ KernelResult execute_and_time(Launch& launch, const ExecutorOptions& options, Gp
   while (!result.partial && source()) {
   }
   return result;
+}
+
+void execute_to_end(Launch& launch, const ExecutorOptions& options) {
+  Executor executor(launch, options);
+  while (executor.next_frame()) {
+  }
+  if (const auto departure = executor.departure())
+    warn("the kernel's path depends on the clock, so its cycles and its values come from different paths: " +
+         *departure);
+}
+
+bool reads_clock(const sass::Program& program) {
+  const auto is_clock = [](const sass::Operand& operand) {
+    return operand.name.starts_with("SR_CLOCK") || operand.name.starts_with("SR_GLOBALTIMER");
+  };
+  return std::ranges::any_of(
+      program.code, [&](const sass::Instruction& each) { return std::ranges::any_of(each.operands, is_clock); });
 }
 
 void execute_into(TraceWriter& writer, const Job& job, Launch& launch) {

@@ -15,6 +15,9 @@ RunOptions run_options(const Job& job, const Kernel& kernel, const GpuConfig& gp
 
 KernelResult execute_and_time(Launch& launch, const ExecutorOptions& options, Gpu& gpu, const RunOptions& run,
                               int threads);
+// For the values alone. Warns where the clock's values in `options` led the kernel another way.
+void execute_to_end(Launch& launch, const ExecutorOptions& options);
+bool reads_clock(const sass::Program& program);
 void execute_into(TraceWriter& writer, const Job& job, Launch& launch);
 
 void dump_buffers(const Launch& launch, const std::filesystem::path& folder);

@@ -23,6 +23,15 @@ struct Limit {
   }
 };
 
+// The smallest that has so many bytes, or else the largest.
+std::int64_t carve_out_for(std::int64_t bytes, const SmConfig& sm) {
+  std::int64_t chosen = std::ranges::max(sm.carve_outs_kib);
+  for (const std::int64_t kib : sm.carve_outs_kib) {
+    if (kib * 1024 >= bytes) chosen = std::min(chosen, kib);
+  }
+  return chosen * 1024;
+}
+
 }  // namespace
 
 Occupancy occupancy_of(const Kernel& kernel, const SmConfig& sm) {
@@ -33,11 +42,13 @@ Occupancy occupancy_of(const Kernel& kernel, const SmConfig& sm) {
   const std::int64_t register_warps = sm.registers / sm.sub_cores / warp_registers;
   const std::int64_t shared =
       round_up(std::int64_t{kernel.static_shared} + kernel.dynamic_shared + sm.shared_reserved, sm.shared_granule);
+  // As in cuda_occupancy.h, a preference holds as long as one block fits.
+  const std::int64_t largest = std::int64_t{1024} * std::ranges::max(sm.carve_outs_kib);
+  const std::int64_t allowed = carve_out_for(std::max(shared, largest * kernel.carve_out.value_or(100) / 100), sm);
   const std::array limits{
       Limit{"warps", warps, sm.warps, "warps"}, Limit{"blocks", 1, sm.blocks, "blocks"},
       Limit{"registers", warps * warp_registers, register_warps * sm.sub_cores * warp_registers, "registers"},
-      Limit{"shared memory", shared, std::int64_t{1024} * std::ranges::max(sm.carve_outs_kib),
-            "bytes of shared memory"},
+      Limit{"shared memory", shared, allowed, "bytes of shared memory"},
       Limit{"barriers", kernel.barriers, sm.barriers, "barriers"}};
   const Limit& least = *std::ranges::min_element(limits, {}, &Limit::blocks);
   if (least.blocks() == 0) {
@@ -47,10 +58,7 @@ Occupancy occupancy_of(const Kernel& kernel, const SmConfig& sm) {
   const int roomy = shared == sm.shared_reserved ? 2 * sm.headroom * limits[0].blocks() : sm.headroom * least.blocks();
   const std::int64_t wanted = std::max(shared * least.blocks(), std::min(shared * std::min(roomy, sm.blocks),
                                                                          std::int64_t{1024} * sm.headroom_limit_kib));
-  std::int64_t carve_out = limits[3].available;
-  for (const std::int64_t kib : sm.carve_outs_kib) {
-    if (kib * 1024 >= wanted) carve_out = std::min(carve_out, kib * 1024);
-  }
+  const std::int64_t carve_out = kernel.carve_out ? allowed : carve_out_for(wanted, sm);
   const int places =
       std::min({sm.blocks, limits[4].blocks(), shared == 0 ? sm.blocks : static_cast<int>(carve_out / shared)});
   return {least.blocks(), least.name, places,

@@ -1,7 +1,4 @@
 // When a capture's kernels start and end, where they overlap as far as their recorded order allows.
-//
-// Each was timed alone. Side by side they share the SMs' places, by priority and then in launch order, and all slow
-// down alike where their loads on one unit add up to more than its peak.
 #pragma once
 
 #include <span>

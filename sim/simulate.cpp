@@ -51,25 +51,14 @@ KernelResult time_alone(const Job& job, Launch& launch, const ExecutorOptions& o
 // Whether the user sees values that may depend on the clock.
 bool shows_clock(const Job& job, const Launch& launch) {
   const auto is_printf = [](const auto& call) { return call.second == "vprintf"; };
-  const auto is_clock = [](const sass::Operand& operand) {
-    return operand.name.starts_with("SR_CLOCK") || operand.name.starts_with("SR_GLOBALTIMER");
-  };
-  const auto reads_clock = [&](const sass::Instruction& each) { return std::ranges::any_of(each.operands, is_clock); };
   return (job.dump_buffers || std::ranges::any_of(launch.external_calls, is_printf)) &&
-         std::ranges::any_of(launch.kernel.program.code, reads_clock);
+         reads_clock(launch.kernel.program);
 }
 
 void execute_again(const Job& job, Launch& launch, const ExecutorOptions& options) {
   launch = {};  // so that two copies of its memory never exist
   launch = launch_for(job);
-  Executor executor(launch, options);
-  while (executor.next_frame()) {
-  }
-  if (const auto departure = executor.departure()) {
-    warn(fmt::format(
-        "the kernel's path depends on the clock, so its cycles and its values come from different paths: {}",
-        *departure));
-  }
+  execute_to_end(launch, options);
 }
 
 // The first execution cannot know what the clock will read, so it stays silent and a second one makes the values.

@@ -42,9 +42,9 @@ std::string perform_diff(const CommandLine& line) {
   const auto explained = [&](Job job) {
     explain::ExplainOptions options = explain_options_of(line);
     options.window = {};
-    // Two versions of a file have one name, so each side looks beside its own input first.
-    options.source_folders.insert(options.source_folders.begin() + std::ssize(line.repeated("source")),
-                                  job.input.parent_path());
+    // Two versions of a file have one name, so neither side looks beside the other's input.
+    options.source_folders.resize(line.repeated("source").size());
+    options.source_folders.push_back(job.input.parent_path());
     explain::Explainer explainer(options);
     job.inspector = &explainer;
     return simulate(job);

@@ -75,12 +75,16 @@ void check_files(const CommandLine& line, std::initializer_list<const char*> out
 void check_outputs(const CommandLine& line, std::initializer_list<const char*> output_flags,
                    const std::vector<fs::path>& other_inputs) {
   const auto identity = [](const std::string& name) {
-    return name == "-" || fs::is_other(name) ? fs::path(name) : fs::weakly_canonical(fs::absolute(name));
+    std::error_code no_path;  // as a program's argument need not be one
+    if (name == "-" || fs::is_other(name, no_path)) return fs::path(name);
+    const fs::path whole = fs::weakly_canonical(fs::absolute(name, no_path), no_path);
+    return no_path ? fs::path(name) : whole;
   };
   std::vector<fs::path> taken;
   if (line.operand()) taken.push_back(identity(*line.operand()));
   for (const std::string& input : line.operands()) {
-    if (fs::is_directory(input)) taken.push_back(identity(fs::path(input) / "capture.json"));
+    if (std::error_code no_path; fs::is_directory(input, no_path))
+      taken.push_back(identity(fs::path(input) / "capture.json"));
   }
   for (const fs::path& input : other_inputs) taken.push_back(identity(input));
   for (const char* flag : {"gpu", "cubin"}) {

@@ -56,7 +56,6 @@ explain::ExplainOptions explain_options_of(const CommandLine& line) {
   }
   for (const std::string& input : line.operands())
     options.source_folders.push_back(std::filesystem::path(input).parent_path());
-  options.source_folders.emplace_back(".");
   for (const char* flag : {"html", "timeline"}) {
     if (line.value(flag) == "-") line.fail(fmt::format("--{} needs a file", flag));
   }

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <boost/locale/encoding_utf.hpp>
 #include <map>
 #include <sstream>
 
@@ -31,28 +30,35 @@ bool leads_to(const sass::Program& program, std::uint32_t head, std::uint32_t ta
   return reached.back();
 }
 
-std::vector<std::string> read_source(const fs::path& recorded, std::span<const fs::path> folders) {
-  std::vector<fs::path> candidates;
-  if (recorded.is_absolute()) candidates.push_back(recorded);
-  for (const fs::path& folder : folders)
-    candidates.insert(candidates.end(), {folder / recorded, folder / recorded.filename()});
-  for (const fs::path& path : candidates) {
-    std::error_code absent;
-    if (!fs::is_regular_file(path, absent)) continue;
-    try {
-      const std::string text = read_file(path, kMostSourceBytes);
-      std::istringstream stream(text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0));
-      std::vector<std::string> lines;
-      for (std::string line; std::getline(stream, line);) {
-        line = printable(line);
-        lines.push_back(line.substr(0, line.find_last_not_of(' ') + 1));
-      }
+// Empty where it cannot be read. The views then give only the lines' numbers.
+std::vector<std::string> lines_in(const fs::path& path) try {
+  if (std::error_code absent; !fs::is_regular_file(path, absent)) return {};
+  const std::string text = read_file(path, kMostSourceBytes);
+  std::istringstream stream(text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0));
+  std::vector<std::string> lines;
+  for (std::string line; std::getline(stream, line);) {
+    line = printable(line);
+    lines.push_back(line.substr(0, line.find_last_not_of(' ') + 1));
+  }
+  return lines;
+} catch (const InputError&) {
+  return {};
+}
+
+// People keep a copy of their folder and then edit the original, so for the kernel's `own` files a copy comes first.
+std::vector<std::string> read_source(const fs::path& recorded, bool own, std::span<const fs::path> folders) {
+  std::vector<std::string> original = recorded.is_absolute() ? lines_in(recorded) : std::vector<std::string>{};
+  if (!own && !original.empty()) return original;
+  for (const fs::path& folder : folders) {
+    for (const fs::path& path : {folder / recorded.relative_path(), folder / recorded.filename()}) {
+      std::vector<std::string> lines = lines_in(path);
+      if (lines.empty()) continue;
+      if (!original.empty() && lines != original)
+        warn(fmt::format("source lines are those of {}, and {} differs", path.string(), printable(recorded.string())));
       return lines;
-    } catch (const InputError&) {
-      continue;  // the views then give only the lines' numbers
     }
   }
-  return {};
+  return original.empty() ? lines_in(recorded.filename()) : original;
 }
 
 }  // namespace
@@ -112,16 +118,13 @@ std::string control_text(const sass::Control& control) {
   return text;
 }
 
-std::string printable(std::string_view text) {
-  std::string clean = boost::locale::conv::utf_to_utf<char>(text.data(), text.data() + text.size());
-  std::ranges::replace_if(
-      clean, [](unsigned char byte) { return byte < ' ' || byte == 0x7f; }, ' ');
-  return clean;
-}
-
 Code::Code(sass::Program given, std::span<const fs::path> folders)
     : program(std::move(given)), loops(find_loops(program)) {
-  for (const std::string& file : program.files) sources.push_back(read_source(file, folders));
+  const auto home = [&](std::uint32_t file) { return fs::path(program.files.at(file)).parent_path(); };
+  for (std::uint32_t file = 0; file < program.files.size(); ++file) {
+    const bool own = !program.lines.empty() && home(file) == home(program.lines[0].file);
+    sources.push_back(read_source(program.files[file], own, folders));
+  }
 }
 
 std::span<const sass::SourceLine> Code::lines_of(std::uint32_t index) const {

@@ -8,6 +8,7 @@
 
 #include "models/core/micro_op.h"
 #include "traces/sass/program.h"
+#include "traces/support/text.h"
 
 namespace smsim::explain {
 
@@ -35,12 +36,10 @@ std::string address_of(std::uint32_t index);
 std::string mnemonic(const sass::Instruction& instruction);
 // "4Y w0 r1 b02": the stall count, the yield flag, the counters that it holds and those that it waits for.
 std::string control_text(const sass::Control& control);
-// Valid UTF-8 on one line, with nothing that a terminal would obey.
-std::string printable(std::string_view text);
 
 class Code {
  public:
-  // A source file that is not where the compiler saw it is looked for in `folders`.
+  // Source files are looked for in `folders`, where the compiler saw them, and in the current folder.
   Code(sass::Program given, std::span<const std::filesystem::path> folders);
 
   // The outermost caller first. Empty where the line is not known.

@@ -60,7 +60,7 @@ class PasteReader {
     int number = 0;
     for (std::string line; std::getline(stream, line);) {
       boost::replace_all(line, "\xc2\xa0", " ");  // a web page's no-break spaces
-      read_line(boost::trim_copy(line), ++number);
+      read_line(boost::trim_copy(line.substr(0, line.find("//"))), ++number);
     }
     std::erase_if(functions_, [](const PastedFunction& function) { return function.lines.empty(); });
     if (functions_.empty()) throw InputError(name_ + " holds no instruction");
@@ -126,6 +126,10 @@ class PasteReader {
     static const std::regex kPatched(
         R"((0x[0-9a-fA-F]{1,16}) +stall=(\d\d?) +yield=([01]) +write=(none|[0-5]) +read=(none|[0-5]) +wait=(\S+) +reuse=\S+ +# *(.*))");
     static const std::regex kSetting(R"(=+|.*\w = .*|Fatbin .*|code for .*|compressed)");
+    // Nsight Compute's tables, as columns, with tabs or as CSV: perhaps a number, the address, the text, then figures.
+    static const std::regex kHeading(R"re((?:"#",)?"?(?:Address|Kernel Name)\b.*|[- ]+)re");
+    static const std::regex kRow(
+        R"re((?:"?\d+"?[\s,]+)?"?(?:0x([0-9a-f]{9,16})|([0-9a-f]{8}) ([0-9a-f]{8}))[\s,"]+(.*?)(?:[\t"].*|  +(?:-|\d[\d,.%]*)(?: .*)?)?)re");
     std::smatch parts;
     // The names of templates are too long for a regular expression.
     for (const std::string_view prefix : {"Function : ", ".text."}) {
@@ -137,7 +141,7 @@ class PasteReader {
         line.find_first_of("(<") != std::string::npos)
       return start_function(line.substr(0, line.size() - 1));
     if (line.size() > kLongestLine) {
-      if (line.starts_with('.') || line.starts_with("//") || line.ends_with(':')) return;
+      if (line.starts_with('.') || line.ends_with(':')) return;
       fail(number, "this line is too long to be an instruction");
     }
     if (std::regex_search(line, parts, kArchitecture))
@@ -145,10 +149,12 @@ class PasteReader {
     PastedFunction& function = functions_.back();
     if (std::regex_match(line, parts, kPatched)) {
       function.lines.push_back({number, std::stoull(parts[1], nullptr, 16), parts[7], {}, {}, control_of(parts)});
+    } else if (std::regex_match(line, parts, kRow)) {
+      read_instruction(fmt::format("/*{}{}{}*/ {}", parts.str(1), parts.str(2), parts.str(3), parts.str(4)), number);
     } else if (std::regex_match(line, parts, kLabel)) {
       function.labels[parts[1]] = function.lines.size();
-    } else if (!line.starts_with('#') && !std::regex_match(line, kSetting)) {
-      read_instruction(line.substr(0, line.find("//")), number);
+    } else if (!line.starts_with('#') && !std::regex_match(line, kSetting) && !std::regex_match(line, kHeading)) {
+      read_instruction(line, number);
     }
   }
 

@@ -1,4 +1,4 @@
-// SASS as people paste it: from cuobjdump, nvdisasm or `smsim patch`, or bare.
+// SASS as people paste it: from cuobjdump, nvdisasm, Nsight Compute or `smsim patch`, or bare.
 #pragma once
 
 #include <optional>

@@ -17,9 +17,4 @@ std::string hanging(std::string_view lead, std::string_view text) {
   return fmt::format("{}{}\n", lines, text);
 }
 
-std::string shortened(std::string_view text, std::size_t width) {
-  const std::string cut = fmt::format("{:.{}}", text, width);
-  return cut.size() == text.size() ? cut : fmt::format("{:.{}}...", text, width - 3);
-}
-
 }  // namespace smsim::explain

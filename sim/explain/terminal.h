@@ -8,7 +8,5 @@ namespace smsim::explain {
 
 // `text` after `lead`, broken at spaces, with its later lines under its first. Ends in a newline.
 std::string hanging(std::string_view lead, std::string_view text);
-// At most `width` characters.
-std::string shortened(std::string_view text, std::size_t width);
 
 }  // namespace smsim::explain

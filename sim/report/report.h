@@ -11,6 +11,8 @@ namespace smsim {
 std::string text_report(const Results& results);
 // By launch, by kernel and by NVTX range.
 std::string tables_report(const Results& results);
+// The table by kernel alone, after an empty line.
+std::string kernels_report(const Results& results);
 std::string check_text(const capture::Check& check);
 std::string json_report(const Results& results);
 // A row for each kernel, a column for each metric.

@@ -11,18 +11,7 @@
 namespace smsim {
 namespace {
 
-// A program's own strings must not move the cursor.
-std::string printable(std::string text) {
-  std::ranges::replace_if(
-      text, [](unsigned char letter) { return letter < ' ' || letter == 0x7f; }, ' ');
-  return text;
-}
-
-std::string kernel_cell(const std::string& symbol) {
-  constexpr std::size_t kWidth = 64;
-  const std::string name = printable(short_name(symbol));
-  return name.size() > kWidth ? name.substr(0, kWidth - 3) + "..." : name;
-}
+std::string kernel_cell(const std::string& symbol) { return shortened(printable(short_name(symbol)), 64); }
 
 std::string launches_table(const Results& results) {
   constexpr auto kRow = "{:>6} {:>12} {:>11} {:>8} {:>7}  {:9}  {}\n";
@@ -80,6 +69,12 @@ std::string check_text(const capture::Check& check) {
   if (check.differing_bytes == 0) return fmt::format("the same as the GPU's, which changed {}", changed);
   return fmt::format("other values than the GPU's in {}, from {} on; the GPU changed {}",
                      counted(check.differing_bytes, "byte"), check.first_difference, changed);
+}
+
+std::string kernels_report(const Results& results) {
+  const Totals totals(results);
+  return totals_table("Kernel", totals.by_kernel, totals.all, kernel_cell) +
+         total_row(totals.all, "in all", totals.all);
 }
 
 std::string tables_report(const Results& results) {

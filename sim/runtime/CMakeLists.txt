@@ -43,8 +43,6 @@ set_source_files_properties(api/unimplemented.cpp PROPERTIES SKIP_UNITY_BUILD_IN
 # The folder goes on the program's LD_LIBRARY_PATH, so it holds nothing else.
 set(folder "${PROJECT_BINARY_DIR}/runtime")
 set_target_properties(smsim_runtime PROPERTIES OUTPUT_NAME cudart SUFFIX .so.13 LIBRARY_OUTPUT_DIRECTORY "${folder}")
-file(MAKE_DIRECTORY "${folder}")
-file(CREATE_LINK libcudart.so.13 "${folder}/libcuda.so.1" SYMBOLIC)
 # Its time goes to the simulator's libraries.
 target_compile_options(smsim_runtime PRIVATE -O1)
 target_include_directories(smsim_runtime PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
@@ -53,6 +51,18 @@ target_link_libraries(smsim_runtime PRIVATE smsim_sim tomlplusplus::tomlplusplus
   "${CMAKE_CURRENT_BINARY_DIR}/twins.ld")
 target_link_options(smsim_runtime PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
   LINKER:--no-undefined LINKER:-Bsymbolic-functions LINKER:-z,nodelete)
-add_dependencies(smsim smsim_runtime)
-install(TARGETS smsim_runtime DESTINATION "${CMAKE_INSTALL_LIBDIR}/smsim/runtime")
-install(FILES "${folder}/libcuda.so.1" DESTINATION "${CMAKE_INSTALL_LIBDIR}/smsim/runtime")
+
+# libcuda only brings the other in. A link would become a second copy in a wheel, with a GPU of its own.
+file(CONFIGURE OUTPUT empty.cpp CONTENT "\n")
+add_library(smsim_driver SHARED "${CMAKE_CURRENT_BINARY_DIR}/empty.cpp")
+set_target_properties(smsim_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY "${folder}"
+  INSTALL_RPATH "$ORIGIN")
+target_link_libraries(smsim_driver PRIVATE smsim_runtime)
+target_link_options(smsim_driver PRIVATE LINKER:--no-as-needed)
+# An older build folder has the link, and writing through it would spoil the runtime.
+if(IS_SYMLINK "${folder}/libcuda.so.1")
+  file(REMOVE "${folder}/libcuda.so.1")
+endif()
+
+add_dependencies(smsim smsim_driver)
+install(TARGETS smsim_runtime smsim_driver DESTINATION "${CMAKE_INSTALL_LIBDIR}/smsim/runtime")

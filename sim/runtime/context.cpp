@@ -40,6 +40,10 @@ cudaError_t code_of_fault(std::string_view diagnosis) {
   return cudaErrorLaunchFailure;
 }
 
+bool calls(const Launch& launch, std::string_view function) {
+  return std::ranges::any_of(launch.external_calls, [&](const auto& call) { return call.second == function; });
+}
+
 // What a kernel prints, added to `text` at the end.
 class Printed {
  public:
@@ -79,12 +83,15 @@ void Context::reset() {
   arrays = {};
   textures.clear();
   heap_.reset();
+  cache_preference = cudaFuncCachePreferNone;
   limits = {{cudaLimitStackSize, 1024},
             {cudaLimitPrintfFifoSize, 1 << 20},
             {cudaLimitMallocHeapSize, DeviceHeap::kDefaultBytes},
             {cudaLimitDevRuntimePendingLaunchCount, 2048},
             {cudaLimitMaxL2FetchGranularity, 64},
             {cudaLimitPersistingL2CacheSize, 0}};
+  if (sizes().architecture < 90) limits[cudaLimitDevRuntimeSyncDepth] = 2;
+  has_printf_ = false;
   fault_ = sticky_ = cudaSuccess;
 }
 
@@ -108,16 +115,15 @@ DeviceMemory::Buffer& Context::allocate(Place place, std::uint64_t bytes, const 
 }
 
 DeviceHeap* Context::heap_for(const Launch& launch) {
-  const auto is_malloc = [](const auto& call) { return call.second == "malloc"; };
-  if (!heap_ && std::ranges::any_of(launch.external_calls, is_malloc)) {
+  if (!heap_ && calls(launch, "malloc")) {
     const std::size_t bytes = std::max<std::size_t>(limits[cudaLimitMallocHeapSize], 1);
     heap_.emplace(memory.allocate(Place::kDevice, bytes, "the device heap").address, bytes);
   }
   return heap_ ? &*heap_ : nullptr;
 }
 
-double Context::run(Function& function, capture::Record record) {
-  if (faulted()) return 0;
+Course Context::run(Function& function, capture::Record record) {
+  if (faulted()) return {};
   try {
     Launch& launch = function.module->link(function);
     Kernel& kernel = launch.kernel;
@@ -127,10 +133,12 @@ double Context::run(Function& function, capture::Record record) {
     kernel.cluster = record.cluster;
     kernel.cooperative = record.cooperative;
     kernel.dynamic_shared = record.dynamic_shared;
+    kernel.carve_out = record.carve_out;
     const auto parameters = std::as_bytes(std::span(record.parameters));
     launch.parameters.assign(parameters.begin(), parameters.end());
     launch.textures = textures;
     if (record.access_policy) record.access_policy->set_aside = limits[cudaLimitPersistingL2CacheSize];
+    has_printf_ |= calls(launch, "vprintf");
     DeviceHeap* heap = heap_for(launch);
     const std::vector<DeviceMemory::Buffer> reachable = memory.reachable();
     launch.mappings.assign(reachable.begin(), reachable.end());
@@ -143,7 +151,7 @@ double Context::run(Function& function, capture::Record record) {
     fault_ = cudaErrorNotSupported;
     simulator.note_failure(record, error.what());
   }
-  return 0;
+  return {};
 }
 
 void Context::flush_printed() {
@@ -153,8 +161,8 @@ void Context::flush_printed() {
   printed_.clear();
 }
 
-void Context::wait_until(double time) {
-  host_clock::advance(streams.advance_to(time));
+void Context::wait_until(std::optional<Moment> moment) {
+  host_clock::advance(streams.advance_to(moment));
   flush_printed();
   sticky_ = fault_;
   check_health();

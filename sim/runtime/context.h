@@ -41,15 +41,16 @@ class Context {
   DeviceMemory::Buffer& allocate(Place place, std::uint64_t bytes, const char* call, std::shared_ptr<Usage> pool = {});
 
   // Runs a kernel. A fault shows at the next wait, and from then on in every call.
-  double run(Function& function, capture::Record record);
+  Course run(Function& function, capture::Record record);
   // The host waits, and sees what kernels have printed.
-  void wait_until(double time);
+  void wait_until(std::optional<Moment> moment);
   void wait_for(cudaStream_t stream) { wait_until(streams.end_of(stream)); }
-  void wait_for_all() { wait_until(streams.end_of_all()); }
+  void wait_for_all() { wait_until(std::nullopt); }
   void check_health() const { require(sticky_ == cudaSuccess, sticky_); }
   cudaError_t fault() const { return fault_; }
   bool faulted() const { return fault_ != cudaSuccess; }
   bool has_heap() const { return heap_.has_value(); }
+  bool has_printf() const { return has_printf_; }
 
   // Tells the user, once, of something that a GPU would time otherwise.
   void note_unmodelled(const std::string& feature);
@@ -67,6 +68,7 @@ class Context {
   std::map<std::uint32_t, Texture> textures;
   std::map<cudaLimit, std::size_t> limits;
   unsigned device_flags = 0;
+  cudaFuncCache cache_preference = cudaFuncCachePreferNone;
 
  private:
   DeviceHeap* heap_for(const Launch& launch);
@@ -74,6 +76,7 @@ class Context {
 
   std::optional<DeviceHeap> heap_;
   std::string printed_;
+  bool has_printf_ = false;  // some kernel that calls it has been launched
   std::set<std::string> noted_;
   std::uint64_t allocations_ = 0;
   cudaError_t fault_ = cudaSuccess;

@@ -114,8 +114,7 @@ void DeviceMemory::release(std::uint64_t address) {
 void DeviceMemory::release_all() {
   for (auto next = buffers_.begin(); next != buffers_.end();) {
     const Buffer& buffer = (next++)->second;
-    if (buffer.place != Place::kVariable && buffer.place != Place::kGraph && buffer.place != Place::kMapped)
-      release(buffer.address);
+    if (buffer.place != Place::kVariable && buffer.place != Place::kMapped && !buffer.pool) release(buffer.address);
   }
 }
 

@@ -44,7 +44,7 @@ class DeviceMemory {
   Buffer& allocate(Place place, std::uint64_t bytes, std::string name, std::shared_ptr<Usage> pool = {});
   Buffer& adopt(void* memory, std::uint64_t bytes);
   void release(std::uint64_t address);
-  // All but what modules, graphs and reservations own.
+  // All but what modules, graphs, pools and reservations own.
   void release_all();
 
   // Addresses with no memory behind them, and a range of the host's in which to map some.

@@ -55,7 +55,7 @@ T read(const char* bytes) {
 }
 
 void check_whole(bool whole) {
-  if (!whole) throw Failure{cudaErrorInvalidKernelImage, "the program's fat binary is damaged"};
+  if (!whole) throw Failure{cudaErrorInvalidKernelImage, "the program's device code is damaged"};
 }
 
 struct Entry : EntryHeader {
@@ -148,15 +148,25 @@ DeviceCode choose(const std::vector<Entry>& entries, int architecture) {
 }
 
 // A cubin's tables of sections and segments come last.
-std::string whole_cubin(const char* image) {
+std::uint64_t cubin_bytes(const char* image) {
   const auto header = read<Elf64_Ehdr>(image);
   const std::uint64_t bytes = std::max(header.e_shoff + std::uint64_t{header.e_shnum} * header.e_shentsize,
                                        header.e_phoff + std::uint64_t{header.e_phnum} * header.e_phentsize);
   require(bytes <= kLargestImage, cudaErrorInvalidKernelImage);
-  return {image, bytes};
+  return bytes;
 }
 
 }  // namespace
+
+void check_image(std::string_view file) {
+  check_whole(file.size() >= sizeof(FatHeader));
+  const auto header = read<FatHeader>(file.data());
+  check_whole(header.magic != FATBINC_MAGIC);  // it holds an address
+  if (header.magic == kFatMagic)
+    check_whole(header.bytes <= file.size() && header.header_bytes <= file.size() - header.bytes);
+  if (file.starts_with(ELFMAG))
+    check_whole(file.size() >= sizeof(Elf64_Ehdr) && cubin_bytes(file.data()) <= file.size());
+}
 
 DeviceCode cubin_for(const void* image, int architecture) {
   const auto* bytes = static_cast<const char*>(image);
@@ -164,7 +174,7 @@ DeviceCode cubin_for(const void* image, int architecture) {
   if (read<std::uint32_t>(bytes) == FATBINC_MAGIC)
     return cubin_for(read<__fatBinC_Wrapper_t>(bytes).data, architecture);
   if (read<std::uint32_t>(bytes) == kFatMagic) return choose(entries_of(bytes), architecture);
-  if (std::memcmp(bytes, ELFMAG, SELFMAG) == 0) return {whole_cubin(bytes)};
+  if (std::memcmp(bytes, ELFMAG, SELFMAG) == 0) return {{bytes, cubin_bytes(bytes)}};
   require(std::strstr(bytes, ".version") != nullptr, cudaErrorInvalidKernelImage);
   return {assemble(bytes, architecture)};
 }

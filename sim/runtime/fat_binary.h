@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace smsim::runtime {
@@ -13,6 +14,8 @@ struct DeviceCode {
 
 // `image` is a fat binary, nvcc's wrapper of one, a cubin, or PTX that ends with a 0.
 DeviceCode cubin_for(const void* image, int architecture);
+// For a file, whose size is known: refuses one that ends before its headers say.
+void check_image(std::string_view file);
 
 struct LinkInput {
   std::string extension;  // by which nvlink knows its kind

@@ -25,6 +25,7 @@ struct Function {
   // The program may set these.
   std::optional<int> most_dynamic_shared{};
   std::optional<int> carve_out{};
+  int cache_preference = 0;  // a cudaFuncCache
   bool large_clusters = false;
 };
 

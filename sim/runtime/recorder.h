@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sim/runtime/simulator.h"
+#include "sim/runtime/snapshot.h"
 #include "traces/capture/folder.h"
 
 namespace smsim::runtime {
@@ -18,9 +19,7 @@ class Recorder {
 
  private:
   capture::Folder folder_;
-  bool open_ = false;
-  std::vector<capture::Region> regions_;
-  std::vector<std::string_view> contents_;  // of each
+  std::optional<Snapshot> memory_;  // between the two calls
 };
 
 }  // namespace smsim::runtime

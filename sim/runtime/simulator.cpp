@@ -9,15 +9,16 @@
 #include "sim/config/load.h"
 #include "sim/execution.h"
 #include "sim/occupancy.h"
-#include "sim/report/figures.h"
 #include "sim/report/report.h"
-#include "sim/report/totals.h"
 #include "sim/residence_tracker.h"
 #include "sim/runtime/host_clock.h"
 #include "sim/runtime/recorder.h"
 #include "sim/runtime/settings.h"
+#include "sim/runtime/snapshot.h"
 #include "sim/target.h"
+#include "sim/warm_gpu.h"
 #include "traces/exec/device_heap.h"
+#include "traces/support/cache.h"
 #include "traces/support/error.h"
 #include "traces/support/files.h"
 #include "traces/support/text.h"
@@ -68,22 +69,6 @@ Sizes sizes_of(const GpuConfig& gpu) {
           .launch_ns = gpu.dispatch.kernel_overhead * 1000 / sm.clock_mhz};
 }
 
-bool reads_clock(const sass::Program& program) {
-  const auto is_clock = [](const sass::Operand& operand) {
-    return operand.name.starts_with("SR_CLOCK") || operand.name.starts_with("SR_GLOBALTIMER");
-  };
-  return std::ranges::any_of(
-      program.code, [&](const sass::Instruction& each) { return std::ranges::any_of(each.operands, is_clock); });
-}
-
-void execute(Launch& launch, const ExecutorOptions& options) {
-  Executor executor(launch, options);
-  while (executor.next_frame()) {
-  }
-  if (const auto departure = executor.departure())
-    warn("a kernel's path depends on the clock, so its cycles and its values come from different paths: " + *departure);
-}
-
 // The same launch, on a copy of its memory.
 Launch rehearsal_of(Launch launch) {
   for (const Mapping& mapping : launch.mappings)
@@ -92,13 +77,15 @@ Launch rehearsal_of(Launch launch) {
   return launch;
 }
 
-// Managed memory is left out: only hashing all of it at every launch would show what the host has touched.
-Residence residence_of(const Simulator::Request& request) {
-  std::vector<capture::Region> pinned;
-  for (const DeviceMemory::Buffer& buffer : request.memory) {
-    if (buffer.on_host()) pinned.push_back({capture::Place::kHost, buffer.address, buffer.bytes.size()});
+// The memory that may lie on the host. Only hashes show which managed memory the host has touched.
+Snapshot shared_with_host(const std::vector<DeviceMemory::Buffer>& memory) {
+  Snapshot shared(content_hash);
+  for (const DeviceMemory::Buffer& buffer : memory) {
+    if (buffer.on_host()) shared.add({capture::Place::kHost, buffer.address, buffer.bytes.size()}, {});
+    if (buffer.place == Place::kManaged)
+      shared.add({capture::Place::kManaged, buffer.address, buffer.bytes.size()}, buffer.bytes);
   }
-  return ResidenceTracker().next(request.record, pinned);
+  return shared;
 }
 
 // Several of a command's processes may use the GPU. The first to end takes the name.
@@ -106,19 +93,6 @@ void save(const char* flag, std::string (*report)(const Results&), const Results
   const std::optional<std::string> name = setting(flag);
   if (!name) return;
   write_file(std::filesystem::is_regular_file(*name) ? fmt::format("{}.{}", *name, getpid()) : *name, report(results));
-}
-
-std::string by_kernel(const Results& results) {
-  constexpr auto kRow = "{:>8} {:>12} {:>11} {:>6}  {:.80}\n";
-  const Totals totals(results);
-  const auto row = [&](const Total& total, const std::string& name) {
-    return fmt::format(kRow, total.launches, grouped(total.cycles), duration(total.nanoseconds),
-                       fmt::format("{:.1f}%", 100 * ratio(total.nanoseconds, totals.all.nanoseconds)), name);
-  };
-  std::string text = fmt::format(kRow, "Launches", "Cycles", "Time", "Share", "Kernel");
-  for (const Total& total : totals.by_kernel) text += row(total, short_name(total.name));
-  return text + row(totals.all, "in all") +
-         "`--kernel INDEX` says what limits one launch, and `--csv FILE` lists all.\n";
 }
 
 }  // namespace
@@ -129,48 +103,46 @@ struct Simulator::Parts {
     results.settings = job.settings;
   }
 
-  KernelResult time(Launch& launch, ExecutorOptions options, ClockLog* clocks) {
+  KernelResult time(Launch& launch, const ExecutorOptions& options, const Residence& residence) {
     const int architecture = launch.kernel.program.architecture;
     if (!runs.contains(architecture)) runs[architecture] = run_options(job, launch.kernel, results.gpu);
     RunOptions run = runs[architecture];
-    run.clocks = clocks;
     run.residence = residence;
-    // A kernel that stops halfway leaves requests in flight, so the next one gets a fresh GPU.
-    std::unique_ptr<Gpu> taken = gpu ? std::move(gpu) : std::make_unique<Gpu>(results.gpu);
-    for (const auto& [address, bytes] : std::exchange(copies, {})) taken->copy_from_host(address, bytes);
-    KernelResult result = execute_and_time(launch, options, *taken, run, job.threads);
-    gpu = std::move(taken);
-    return result;
+    for (const auto& [address, bytes] : std::exchange(copies, {})) gpu.copy_from_host(address, bytes);
+    return reads_clock(launch.kernel.program) ? time_then_execute(launch, options, run)
+                                              : gpu.time(launch, options, run);
   }
 
   // The first execution cannot know what the clock will read, so a second one makes the values.
-  KernelResult time_then_execute(Launch& launch, ExecutorOptions options) {
+  KernelResult time_then_execute(Launch& launch, ExecutorOptions options, RunOptions run) {
     Launch rehearsal = rehearsal_of(launch);
     std::optional<DeviceHeap> heap;
     ExecutorOptions silent = options;
     silent.printed = nullptr;
     if (options.heap != nullptr) silent.heap = &heap.emplace(*options.heap);
     ClockLog clocks;
+    run.clocks = &clocks;
     KernelResult result;
     try {
-      result = time(rehearsal, silent, &clocks);
+      result = gpu.time(rehearsal, silent, run);
     } catch (const KernelFault&) {
-      execute(launch, options);  // for what it printed on the way
+      execute_to_end(launch, options);  // for what it printed on the way
       throw;
     }
     options.clocks = &clocks;
-    execute(launch, options);
+    execute_to_end(launch, options);
     return result;
   }
 
   Job job;
   capture::Chooser chooser;
   Results results;
-  std::unique_ptr<Gpu> gpu;
+  WarmGpu gpu{results.gpu};
   std::map<int, RunOptions> runs;                               // by the code's architecture
   std::vector<std::pair<std::uint64_t, std::uint64_t>> copies;  // from the host, since the last kernel
-  std::map<std::string, double> last_times;                     // by kernel and shape
-  Residence residence;                                          // of the launch that is being timed
+  std::map<std::string, Course> last_courses;                   // by kernel and shape
+  ResidenceTracker residences;
+  capture::Extents prefetched;  // since the last kernel
   std::optional<Recorder> recorder;
   std::uint64_t launches = 0;
   std::uint64_t failed = 0;
@@ -195,11 +167,17 @@ std::uint64_t Simulator::blocks_at_once(const Kernel& kernel) const try {
 
 void Simulator::note_copy(std::uint64_t address, std::uint64_t bytes) { parts_->copies.emplace_back(address, bytes); }
 
-double Simulator::run(const Request& request) {
+void Simulator::note_prefetch(std::uint64_t address, std::uint64_t bytes, bool to_gpu) {
+  capture::note_prefetch(parts_->prefetched, address, bytes, to_gpu);
+}
+
+Course Simulator::run(const Request& request) {
   Parts& parts = *parts_;
   Launch& launch = request.launch;
   capture::Record& record = request.record;
   record.index = parts.launches;
+  record.process = getpid();
+  record.prefetched = std::exchange(parts.prefetched, {});
   record.gpu = "a simulated " + sizes_.name;
   check_units(launch.kernel, parts.results.gpu);
   ExecutorOptions options;
@@ -207,24 +185,27 @@ double Simulator::run(const Request& request) {
   options.resident_blocks = resident_blocks(parts.results.gpu, launch.kernel);
   options.printed = request.printed;
   options.heap = request.heap;
-  double& last_time =
-      parts.last_times[fmt::format("{} {} {}", record.kernel, record.grid.count(), record.block.count())];
-  if (!parts.chooser.takes(record)) {
+  Course& course =
+      parts.last_courses[fmt::format("{} {} {}", record.kernel, record.grid.count(), record.block.count())];
+  Snapshot shared = shared_with_host(request.memory);
+  const Residence residence = parts.residences.before(record, shared.regions());
+  if (parts.chooser.takes(record)) {
+    if (const auto folder = setting("output"); folder && !parts.recorder)
+      parts.recorder.emplace(*folder, lines_of("command"), parts.job.choice());
+    if (parts.recorder) parts.recorder->before(request);
+    KernelResult result = parts.time(launch, options, residence);
+    if (parts.recorder) parts.recorder->after(record, "");
+    course = Course::of_kernel(result, sizes_.sm_count);
+    parts.results.kernels.push_back({parts.launches, std::move(result)});
+  } else {
     parts.copies.clear();
-    execute(launch, options);
-    ++parts.launches;
-    return last_time;
+    execute_to_end(launch, options);
   }
-  if (const auto folder = setting("output"); folder && !parts.recorder)
-    parts.recorder.emplace(*folder, lines_of("command"), parts.job.choice());
-  if (parts.recorder) parts.recorder->before(request);
-  parts.residence = residence_of(request);
-  KernelResult result = reads_clock(launch.kernel.program) ? parts.time_then_execute(launch, options)
-                                                           : parts.time(launch, options, nullptr);
-  if (parts.recorder) parts.recorder->after(record, "");
-  last_time = result.metrics.at("gpu__time_duration.sum");
-  parts.results.kernels.push_back({parts.launches++, std::move(result)});
-  return last_time;
+  shared.note_writes();
+  parts.residences.after(record, shared.regions());
+  ++parts.launches;
+  course.priority = record.priority;
+  return course;
 }
 
 void Simulator::note_failure(const capture::Record& record, const std::string& message) {
@@ -240,14 +221,21 @@ void Simulator::note_failure(const capture::Record& record, const std::string& m
 void Simulator::finish() {
   Parts& parts = *parts_;
   Results& results = parts.results;
-  if (parts.launches == 0) return;
+  if (parts.launches == 0) {
+    if (setting("json") || setting("csv") || setting("output"))
+      warn("a process launched no kernel, and so writes no results");
+    return;
+  }
   results.host_seconds = host_clock::real_seconds() - parts.start;
   if (parts.recorder) parts.recorder->finish(parts.launches);
   const std::size_t timed = results.kernels.size();
   std::string text = fmt::format("\nsmsim: {} on {}", counted(parts.launches, "launch", "es"), sizes_.name);
   if (timed < parts.launches) text += fmt::format(", {} timed", timed);
   if (parts.failed > 0) text += fmt::format(", {} failed", parts.failed);
-  if (timed > 0) text += "\n\n" + (timed == 1 ? text_report(results) : by_kernel(results));
+  if (timed == 1) text += "\n\n" + text_report(results);
+  if (timed > 1)
+    text +=
+        '\n' + kernels_report(results) + "`--kernel INDEX` says what limits one launch, and `--csv FILE` lists all.\n";
   if (!setting("json") && !setting("csv")) fmt::print(stderr, "{}{}", text, timed > 0 ? "" : "\n");
   if (timed == 0 && parts.failed == 0) warn(fmt::format("--kernel {} matches no launch", *parts.job.kernel));
   save("json", json_report, results);

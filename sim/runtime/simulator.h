@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "sim/runtime/module.h"
+#include "sim/schedule.h"
 #include "traces/capture/record.h"
 
 namespace smsim {
@@ -55,10 +56,11 @@ class Simulator {
   int blocks_per_sm(const Kernel& kernel) const;
   std::uint64_t blocks_at_once(const Kernel& kernel) const;
 
-  // Numbers the launch, runs it, and returns its nanoseconds. Throws InputError and KernelFault.
-  double run(const Request& request);
+  // Numbers the launch, runs it, and returns how it goes alone. Throws InputError and KernelFault.
+  Course run(const Request& request);
   void note_failure(const capture::Record& record, const std::string& message);
   void note_copy(std::uint64_t address, std::uint64_t bytes);
+  void note_prefetch(std::uint64_t address, std::uint64_t bytes, bool to_gpu);
   // Writes the report, and finishes the capture.
   void finish();
 

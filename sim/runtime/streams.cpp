@@ -1,6 +1,7 @@
 #include "sim/runtime/streams.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 namespace smsim::runtime {
@@ -85,12 +86,29 @@ void Streams::check_implicit_wait(const Stream& stream) {
   forbid([](const Capture& capture) { return capture.blocking; }, cudaErrorStreamCaptureImplicit);
 }
 
-double Streams::start_of(Stream& stream) {
-  if (&stream == &legacy_) return std::max({host_, stream.ready, latest_blocking_});
-  return std::max({host_, stream.ready, (stream.flags & cudaStreamNonBlocking) != 0 ? 0 : legacy_.ready});
+Moment Streams::perform(const Work& work, const Stream& stream, std::vector<Moment> follows) {
+  if (work.child) {
+    const Moment start = schedule_.add({}, follows);
+    std::vector<Moment> ends(work.child->nodes.size() + 1, start);
+    for (const std::size_t index : work.child->order()) {
+      const Graph::Node& node = work.child->nodes[index];
+      follows.assign(node.after.empty() ? 1 : 0, start);
+      for (const std::size_t earlier : node.after) follows.push_back(ends[earlier]);
+      ends[index] = perform(node.work, stream, follows);
+    }
+    return schedule_.add({}, ends);
+  }
+  if (work.type == cudaGraphNodeTypeWaitEvent) follows.push_back(events.at(work.event).recorded.value_or(0));
+  if (work.engine != Engine::kNone) follows.push_back(engines_[work.engine]);
+  Course course = work.perform ? work.perform(stream.id) : Course{};
+  const Moment end = work.programmatic ? schedule_.add(std::move(course), std::span(follows).subspan(1), follows[0])
+                                       : schedule_.add(std::move(course), follows);
+  engines_[work.engine] = end;
+  if (work.type == cudaGraphNodeTypeEventRecord) events.at(work.event) = {events.at(work.event).flags, end};
+  return end;
 }
 
-void Streams::submit(cudaStream_t handle, const Work& work) {
+void Streams::submit(cudaStream_t handle, const Work& work, Moment also_after) {
   Stream& stream = at(handle);
   if (Graph* graph = stream.capture.graph) {
     require(!captures_.at(graph).spoilt, cudaErrorStreamCaptureInvalidated);
@@ -98,38 +116,33 @@ void Streams::submit(cudaStream_t handle, const Work& work) {
     return;
   }
   check_implicit_wait(stream);
-  if (work.type == cudaGraphNodeTypeEventRecord) return record(handle, events.at(work.event));
-  if (work.type == cudaGraphNodeTypeWaitEvent) return wait(handle, events.at(work.event));
-  if (work.child) {
-    for (const std::size_t index : work.child->order()) submit(handle, work.child->nodes[index].work);
-    return;
-  }
-  const double nanoseconds = work.perform ? work.perform(stream.id) : 0;
-  double& engine = engines_[static_cast<int>(work.engine)];
-  stream.ready = std::max(start_of(stream), engine) + nanoseconds;
-  if (work.engine != Engine::kNone) engine = stream.ready;
-  latest_ = std::max(latest_, stream.ready);
-  if ((stream.flags & cudaStreamNonBlocking) == 0) latest_blocking_ = std::max(latest_blocking_, stream.ready);
+  std::vector<Moment> follows{stream.last, also_after};
+  const bool blocking = &stream != &legacy_ && (stream.flags & cudaStreamNonBlocking) == 0;
+  if (blocking) follows.push_back(legacy_.last);
+  if (&stream == &legacy_) std::ranges::copy(std::views::values(blocking_), std::back_inserter(follows));
+  stream.last = perform(work, stream, std::move(follows));
+  if (blocking) blocking_[stream.id] = stream.last;
+  if (&stream == &legacy_) blocking_.clear();
 }
 
-void Streams::record(cudaStream_t handle, Event& event) {
-  Stream& stream = at(handle);
-  event.capture = stream.capture;
-  if (stream.capture.graph != nullptr) return;
-  submit(handle, {});
-  event.time = stream.ready;
+void Streams::record(cudaStream_t handle, cudaEvent_t event) {
+  events.at(event).capture = at(handle).capture;
+  if (at(handle).capture.graph == nullptr) submit(handle, {.type = cudaGraphNodeTypeEventRecord, .event = event});
 }
 
-void Streams::wait(cudaStream_t handle, const Event& event) {
+void Streams::wait(cudaStream_t handle, cudaEvent_t awaited) {
   Stream& stream = at(handle);
+  const Event& event = events.at(awaited);
   if (event.capture.graph == nullptr) {
-    stream.ready = std::max(stream.ready, event.time.value_or(0));
+    if (stream.capture.graph == nullptr) submit(handle, {.type = cudaGraphNodeTypeWaitEvent, .event = awaited});
     return;
   }
   require(&stream != &legacy_, cudaErrorStreamCaptureImplicit);
   require(stream.capture.graph == nullptr || stream.capture.graph == event.capture.graph, cudaErrorStreamCaptureMerge);
   stream.capture.graph = event.capture.graph;
-  stream.capture.nodes.insert(stream.capture.nodes.end(), event.capture.nodes.begin(), event.capture.nodes.end());
+  for (const std::size_t node : event.capture.nodes) {
+    if (std::ranges::count(stream.capture.nodes, node) == 0) stream.capture.nodes.push_back(node);
+  }
 }
 
 void Streams::begin_capture(cudaStream_t handle, cudaStreamCaptureMode mode) {
@@ -141,15 +154,22 @@ void Streams::begin_capture(cudaStream_t handle, cudaStreamCaptureMode mode) {
   captures_[stream.capture.graph] = {&stream, ++last_id_, (stream.flags & cudaStreamNonBlocking) == 0, mode};
 }
 
+void Streams::set_frontier(cudaStream_t handle, std::vector<std::size_t> nodes) {
+  Frontier& frontier = at(handle).capture;
+  std::ranges::copy(std::exchange(frontier.nodes, std::move(nodes)),
+                    std::back_inserter(captures_.at(frontier.graph).dropped));
+}
+
 Graph* Streams::end_capture(cudaStream_t handle) {
   Stream& origin = at(handle);
   Graph* graph = origin.capture.graph;
   require(graph != nullptr, cudaErrorIllegalState);
   require(captures_.at(graph).origin == &origin, cudaErrorStreamCaptureUnmatched);
-  const bool spoilt = captures_.extract(graph).mapped().spoilt;
+  const Capture capture = std::move(captures_.extract(graph).mapped());
   // A captured node depends only on earlier ones, so one pass finds all that the origin has waited for.
   std::vector<bool> joined(graph->nodes.size());
   for (const std::size_t node : origin.capture.nodes) joined[node] = true;
+  for (const std::size_t node : capture.dropped) joined[node] = true;
   for (std::size_t index = joined.size(); index-- > 0;) {
     for (const std::size_t node : graph->nodes[index].after) joined[node] = joined[node] || joined[index];
   }
@@ -159,9 +179,11 @@ Graph* Streams::end_capture(cudaStream_t handle) {
   leave(per_thread_.capture);
   for (const auto& [key, stream] : created_.all()) leave(stream->capture);
   for (const auto& [key, event] : events.all()) leave(event->capture);
-  if (!spoilt && std::ranges::find(joined, false) == joined.end()) return graph;
+  const bool own = capture.mode == cudaStreamCaptureModeRelaxed || capture.thread == std::this_thread::get_id();
+  if (own && !capture.spoilt && std::ranges::find(joined, false) == joined.end()) return graph;
   graphs.erase(graph);
-  throw Failure{spoilt ? cudaErrorStreamCaptureInvalidated : cudaErrorStreamCaptureUnjoined};
+  require(own, cudaErrorStreamCaptureWrongThread);
+  throw Failure{capture.spoilt ? cudaErrorStreamCaptureInvalidated : cudaErrorStreamCaptureUnjoined};
 }
 
 cudaStreamCaptureStatus Streams::capture_status(cudaStream_t handle) {
@@ -172,18 +194,11 @@ cudaStreamCaptureStatus Streams::capture_status(cudaStream_t handle) {
   return captures_.at(graph).spoilt ? cudaStreamCaptureStatusInvalidated : cudaStreamCaptureStatusActive;
 }
 
-double Streams::end_of(cudaStream_t handle) {
+Moment Streams::end_of(cudaStream_t handle) {
   Stream& stream = at(handle);
   forbid_capture_of(stream.capture, cudaErrorStreamCaptureUnsupported);
-  check_implicit_wait(stream);
-  return start_of(stream);
-}
-
-double Streams::end_of_all() const { return latest_; }
-
-double Streams::advance_to(double time) {
-  const double before = std::exchange(host_, std::max(host_, time));
-  return host_ - before;
+  if (&stream == &legacy_) submit(handle, {});
+  return stream.last;
 }
 
 }  // namespace smsim::runtime

@@ -2,7 +2,6 @@
 // streams that run side by side. Throws Failure.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <deque>
 #include <functional>
@@ -11,19 +10,24 @@
 #include <vector>
 
 #include "sim/runtime/failure.h"
+#include "sim/schedule.h"
 #include "traces/capture/record.h"
 
 namespace smsim::runtime {
 
-// Each does one thing at a time.
-enum class Engine : std::uint8_t { kNone, kCompute, kToDevice, kToHost };
+// Of a copy across the link. Each does one at a time.
+enum class Engine : std::uint8_t { kNone, kToDevice, kToHost };
+
+// The end of some work. All work follows the first.
+using Moment = Schedule::Id;
 
 struct Graph;
 
 struct Work {
   cudaGraphNodeType type = cudaGraphNodeTypeEmpty;
   Engine engine = Engine::kNone;
-  std::function<double(std::uint64_t stream)> perform{};  // returns the nanoseconds that it takes
+  std::function<Course(std::uint64_t stream)> perform{};
+  bool programmatic = false;  // the kernel before it may release it early
   // What the other types of node act on.
   cudaEvent_t event = nullptr;
   std::shared_ptr<const Graph> child{};
@@ -56,7 +60,7 @@ struct Stream {
   std::uint64_t id = 0;
   unsigned flags = 0;
   int priority = 0;
-  double ready = 0;
+  Moment last = 0;
   std::optional<smsim::capture::AccessPolicy> access_policy{};
   Frontier capture{};
   // The frontier as the program last asked for it.
@@ -66,21 +70,25 @@ struct Stream {
 
 struct Event {
   unsigned flags = 0;
-  std::optional<double> time{};
+  std::optional<Moment> recorded{};
   Frontier capture{};
 };
 
 class Streams {
  public:
+  Streams() { schedule_.add({}, {}); }
+
   Stream& at(cudaStream_t handle);
   void create(cudaStream_t& handle, unsigned flags, int priority);
   void destroy(cudaStream_t handle);
 
-  void submit(cudaStream_t handle, const Work& work);
-  void record(cudaStream_t handle, Event& event);
-  void wait(cudaStream_t handle, const Event& event);
+  void submit(cudaStream_t handle, const Work& work, Moment also_after = 0);
+  void record(cudaStream_t handle, cudaEvent_t event);
+  void wait(cudaStream_t handle, cudaEvent_t awaited);
 
   void begin_capture(cudaStream_t handle, cudaStreamCaptureMode mode);
+  // The nodes that the next one depends on. Those that it replaces need not be joined.
+  void set_frontier(cudaStream_t handle, std::vector<std::size_t> nodes);
   Graph* end_capture(cudaStream_t handle);
   cudaStreamCaptureStatus capture_status(cudaStream_t handle);
   std::uint64_t capture_id(const Graph& graph) const { return captures_.at(&graph).id; }
@@ -90,11 +98,12 @@ class Streams {
   void forbid_capture_of(const Frontier& frontier, cudaError_t code);
   static cudaStreamCaptureMode& thread_mode();
 
-  // When the stream's, or every stream's, work so far will have ended.
-  double end_of(cudaStream_t handle);
-  double end_of_all() const;
-  // The host waits until then. Returns how long that is.
-  double advance_to(double time);
+  // When the stream's work so far will have ended.
+  Moment end_of(cudaStream_t handle);
+  // The host waits until then, or for all work. Returns how long that is.
+  double advance_to(std::optional<Moment> moment) { return schedule_.finish(moment); }
+  // Once the host has waited for it.
+  double time_of(Moment moment) const { return schedule_.end_of(moment); }
 
   Handles<Event> events;
   Handles<Graph, cudaErrorInvalidValue> graphs;
@@ -107,9 +116,11 @@ class Streams {
     cudaStreamCaptureMode mode = cudaStreamCaptureModeGlobal;
     std::thread::id thread = std::this_thread::get_id();
     bool spoilt = false;
+    std::vector<std::size_t> dropped{};
   };
 
-  double start_of(Stream& stream);
+  // The first of `follows` is the work before it in its stream or its branch.
+  Moment perform(const Work& work, const Stream& stream, std::vector<Moment> follows);
   void forbid(const std::function<bool(const Capture&)>& conflicts, cudaError_t code);
   void check_implicit_wait(const Stream& stream);
 
@@ -118,10 +129,9 @@ class Streams {
   Handles<Stream> created_;
   std::uint64_t last_id_ = 1;
   std::map<const Graph*, Capture> captures_;
-  double host_ = 0;
-  double latest_ = 0;
-  double latest_blocking_ = 0;  // of the streams that the legacy one waits for
-  std::array<double, 4> engines_{};
+  Schedule schedule_;
+  std::map<std::uint64_t, Moment> blocking_;  // the last of each stream that the legacy one has yet to wait for
+  std::map<Engine, Moment> engines_;
 };
 
 }  // namespace smsim::runtime

@@ -24,13 +24,13 @@ void apply(Context& context, const cudaLaunchAttribute& attribute, capture::Reco
       return;
     case cudaLaunchAttributeProgrammaticStreamSerialization:
       record.programmatic = value.programmaticStreamSerializationAllowed != 0;
-      if (record.programmatic) context.note_unmodelled("programmatic dependent launch");
       return;
     case cudaLaunchAttributePriority:
       record.priority = value.priority;
       return;
     case cudaLaunchAttributePreferredSharedMemoryCarveout:
-      record.carve_out = static_cast<int>(value.sharedMemCarveout);
+      require(value.sharedMemCarveout <= 100 || value.sharedMemCarveout == ~0U);  // the default is -1
+      if (value.sharedMemCarveout <= 100) record.carve_out = value.sharedMemCarveout;
       return;
     case cudaLaunchAttributeAccessPolicyWindow:
       record.access_policy = policy_of(value.accessPolicyWindow);
@@ -40,7 +40,7 @@ void apply(Context& context, const cudaLaunchAttribute& attribute, capture::Reco
     case cudaLaunchAttributeClusterSchedulingPolicyPreference:
       return context.note_unmodelled("a cluster scheduling policy");
     case cudaLaunchAttributeIgnore:
-    case cudaLaunchAttributeMemSyncDomain:  // these two matter only between kernels that overlap
+    case cudaLaunchAttributeMemSyncDomain:  // these two keep one kernel's writes from slowing another's fences
     case cudaLaunchAttributeMemSyncDomainMap:
       return;
     default:
@@ -74,11 +74,7 @@ void check_launch(const Context& context, const Function& function, const captur
   require(record.block.count() <= attributes.largest_block.value_or(record.block).count() &&
           record.block == attributes.required_block.value_or(record.block));
   require(record.dynamic_shared <= static_cast<unsigned>(most_dynamic_shared(context, function)));
-  Kernel kernel = function.needs();
-  kernel.grid = record.grid;
-  kernel.block = record.block;
-  kernel.cluster = record.cluster;
-  kernel.dynamic_shared = record.dynamic_shared;
+  const Kernel kernel = kernel_of(function, record);
   require(context.simulator.blocks_per_sm(kernel) > 0, cudaErrorLaunchOutOfResources);
   check_cluster(context, function, record, kernel);
   require(!record.cooperative || record.grid.count() <= context.simulator.blocks_at_once(kernel),
@@ -134,6 +130,24 @@ void for_each_row(cudaExtent extent, Visit visit) {
 
 double volume(cudaExtent extent) { return static_cast<double>(extent.width * extent.height * extent.depth); }
 
+// What a copy or a fill writes on the GPU stays in L2, and is no longer on the host if it is managed.
+void note_write(Context& context, Rows rows, cudaExtent extent) {
+  const std::uint64_t address = address_of(rows.start);
+  context.simulator.note_copy(address, reach(rows, extent));
+  if (const auto* buffer = context.memory.find(address); buffer != nullptr && buffer->place == Place::kManaged)
+    context.simulator.note_prefetch(address, reach(rows, extent), true);
+}
+
+Course within_gpu(const Context& context, double bytes) {
+  const Sizes& gpu = context.sizes();
+  return Course::of_transfer(gpu.launch_ns, gpu.launch_ns + bytes / gpu.dram_bytes_per_ns);
+}
+
+Course across_link(const Context& context, double bytes) {
+  const double end = context.sizes().launch_ns + bytes / context.sizes().link_bytes_per_ns;
+  return Course::of_transfer(end, end);
+}
+
 // A position and the extent count elements where they are an array's, and otherwise bytes.
 Rows side_of(const Context& context, cudaArray_t array, cudaPitchedPtr pointer, cudaPos at, cudaExtent extent) {
   require((array == nullptr) != (pointer.ptr == nullptr));
@@ -182,23 +196,35 @@ capture::Record describe_launch(Context& context, const Function& function, cons
   if (record.block == Dim3{}) record.block = function.attributes.required_block.value_or(Dim3{});
   require(config.dynamicSmemBytes <= kMostSharedBytes);
   record.dynamic_shared = static_cast<std::uint32_t>(config.dynamicSmemBytes);
-  record.carve_out = function.carve_out;
+  const int cache = function.cache_preference != 0 ? function.cache_preference : context.cache_preference;
+  record.carve_out = function.carve_out ? function.carve_out : capture::carve_out_of_cache(cache);
+  record.priority = context.streams.at(config.stream).priority;
   record.access_policy = context.streams.at(config.stream).access_policy;
   for (unsigned index = 0; index < config.numAttrs; ++index) apply(context, (&given(config.attrs))[index], record);
   if (!record.cluster) record.cluster = function.attributes.required_cluster;
   return record;
 }
 
+Kernel kernel_of(const Function& function, const capture::Record& record) {
+  Kernel kernel = function.needs();
+  kernel.grid = record.grid;
+  kernel.block = record.block;
+  kernel.cluster = record.cluster;
+  kernel.dynamic_shared = record.dynamic_shared;
+  kernel.carve_out = record.carve_out;
+  return kernel;
+}
+
 Work launch_work(Context& context, const void* function, const cudaLaunchConfig_t& config, void** arguments,
                  void** extra) {
   capture::Record record = describe_launch(context, context.function(function), config);
   check_launch(context, context.function(function), record);
-  if (record.carve_out) context.note_unmodelled("a preferred carve-out");
   record.parameters = pack(context.function(function).attributes.parameters, arguments, extra);
-  return {cudaGraphNodeTypeKernel, Engine::kCompute, [&context, function, record](std::uint64_t stream) mutable {
-            record.stream = stream;
-            return context.run(context.function(function), record);
-          }};
+  const auto launch = [&context, function, record](std::uint64_t stream) mutable {
+    record.stream = stream;
+    return context.run(context.function(function), record);
+  };
+  return {.type = cudaGraphNodeTypeKernel, .perform = launch, .programmatic = record.programmatic};
 }
 
 Work copy_work(Context& context, Rows to, Rows from, cudaExtent extent, cudaMemcpyKind kind) {
@@ -212,15 +238,15 @@ Work copy_work(Context& context, Rows to, Rows from, cudaExtent extent, cudaMemc
   require(source != nullptr || (kind != cudaMemcpyDeviceToHost && kind != cudaMemcpyDeviceToDevice));
   const bool to_gpu = target != nullptr && !target->on_host();
   const bool from_gpu = source != nullptr && !source->on_host();
-  const Engine engine = to_gpu ? (from_gpu ? Engine::kCompute : Engine::kToDevice) : Engine::kToHost;
-  const double rate = to_gpu && from_gpu ? context.sizes().dram_bytes_per_ns / 2 : context.sizes().link_bytes_per_ns;
+  const Engine engine = to_gpu ? (from_gpu ? Engine::kNone : Engine::kToDevice) : Engine::kToHost;
   return {cudaGraphNodeTypeMemcpy, engine, [=, &context](std::uint64_t) {
-            if (context.faulted()) return 0.0;
+            if (context.faulted()) return Course{};
             std::byte* out = bytes_of(context, to, extent);
             const std::byte* in = bytes_of(context, from, extent);
             for_each_row(extent, [&](auto offset) { std::memmove(out + offset(to), in + offset(from), extent.width); });
-            if (to_gpu) context.simulator.note_copy(address_of(to.start), reach(to, extent));
-            return context.sizes().launch_ns + volume(extent) / rate;
+            if (to_gpu) note_write(context, to, extent);
+            return engine == Engine::kNone ? within_gpu(context, 2 * volume(extent))
+                                           : across_link(context, volume(extent));
           }};
 }
 
@@ -231,19 +257,24 @@ Work copy_work(Context& context, const cudaMemcpy3DParms& copy) {
   const int to = element(copy.dstArray);
   const int from = element(copy.srcArray);
   require(to == 0 || from == 0 || to == from);
+  // CUDA corrects a direction that would put an array on the host.
+  const bool inferred = to + from != 0 && copy.kind < cudaMemcpyDeviceToDevice;
   return copy_work(context, side_of(context, copy.dstArray, copy.dstPtr, copy.dstPos, copy.extent),
                    side_of(context, copy.srcArray, copy.srcPtr, copy.srcPos, copy.extent),
-                   {copy.extent.width * std::max({to, from, 1}), copy.extent.height, copy.extent.depth}, copy.kind);
+                   {copy.extent.width * std::max({to, from, 1}), copy.extent.height, copy.extent.depth},
+                   inferred ? cudaMemcpyDefault : copy.kind);
 }
 
 Work fill_work(Context& context, Rows to, cudaExtent extent, unsigned value, unsigned element_bytes) {
   if (is_empty(extent)) return {};
+  if (extent.height == 1 && extent.depth == 1) to.pitch = extent.width;
   require((element_bytes == 1 || element_bytes == 2 || element_bytes == 4) &&
-          address_of(to.start) % element_bytes == 0);
+          (address_of(to.start) | to.pitch) % element_bytes == 0);
   require(context.memory.find(address_of(to.start)) != nullptr && extent.width <= to.pitch);
   bytes_of(context, to, extent);
-  return {cudaGraphNodeTypeMemset, Engine::kCompute, [=, &context](std::uint64_t) {
-            if (context.faulted()) return 0.0;
+  const bool on_host = context.memory.find(address_of(to.start))->on_host();
+  return {cudaGraphNodeTypeMemset, on_host ? Engine::kToHost : Engine::kNone, [=, &context](std::uint64_t) {
+            if (context.faulted()) return Course{};
             std::byte* out = bytes_of(context, to, extent);
             for_each_row(extent, [&](auto offset) {
               std::byte* row = out + offset(to);
@@ -251,15 +282,23 @@ Work fill_work(Context& context, Rows to, cudaExtent extent, unsigned value, uns
               for (std::size_t done = element_bytes; done < extent.width; done *= 2)
                 std::memcpy(row + done, row, std::min(done, extent.width - done));
             });
-            context.simulator.note_copy(address_of(to.start), reach(to, extent));
-            return context.sizes().launch_ns + volume(extent) / context.sizes().dram_bytes_per_ns;
+            if (on_host) return across_link(context, volume(extent));
+            note_write(context, to, extent);
+            return within_gpu(context, volume(extent));
+          }};
+}
+
+Work prefetch_work(Context& context, const void* start, std::size_t bytes, bool to_gpu) {
+  return {cudaGraphNodeTypeMemcpy, to_gpu ? Engine::kToDevice : Engine::kToHost, [=, &context](std::uint64_t) {
+            context.simulator.note_prefetch(address_of(start), bytes, to_gpu);
+            return across_link(context, static_cast<double>(bytes));
           }};
 }
 
 Work host_work(Context& context, const std::function<void()>& function) {
   return {cudaGraphNodeTypeHost, Engine::kNone, [&context, function](std::uint64_t) {
             if (!context.faulted()) Inside::call_back(function);
-            return 0.0;
+            return Course{};
           }};
 }
 
@@ -271,7 +310,7 @@ Work allocation_work(Context& context, void*& pointer, std::size_t bytes) {
   pointer = pointer_to(*hold);
   const auto allocate = [&all, hold](std::uint64_t) {
     all.make_live(hold);
-    return 0.0;
+    return Course{};
   };
   return {.type = cudaGraphNodeTypeMemAlloc, .perform = allocate, .allocation = *hold};
 }
@@ -281,7 +320,7 @@ Work free_work(Context& context, const void* pointer) {
   require(hold != nullptr);
   const auto free = [&context, hold](std::uint64_t) {
     context.graph_memory.free(*hold);
-    return 0.0;
+    return Course{};
   };
   return {.type = cudaGraphNodeTypeMemFree, .perform = free, .allocation = *hold};
 }

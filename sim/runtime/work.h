@@ -14,6 +14,8 @@ inline Dim3 shape_of(dim3 shape) { return {shape.x, shape.y, shape.z}; }
 
 // The shape and the attributes that `config` and the function give.
 capture::Record describe_launch(Context& context, const Function& function, const cudaLaunchConfig_t& config);
+// What that launch takes from the GPU, with no code.
+Kernel kernel_of(const Function& function, const capture::Record& record);
 std::optional<capture::AccessPolicy> policy_of(const cudaAccessPolicyWindow& window);
 int most_dynamic_shared(const Context& context, const Function& function);
 int most_threads(const Context& context, const Function& function);
@@ -32,6 +34,7 @@ struct Rows {
 Work copy_work(Context& context, Rows to, Rows from, cudaExtent extent, cudaMemcpyKind kind);
 Work copy_work(Context& context, const cudaMemcpy3DParms& copy);
 Work fill_work(Context& context, Rows to, cudaExtent extent, unsigned value, unsigned element_bytes = 1);
+Work prefetch_work(Context& context, const void* start, std::size_t bytes, bool to_gpu);
 Work host_work(Context& context, const std::function<void()>& function);
 // Nodes of a graph. The first chooses its address at once.
 Work allocation_work(Context& context, void*& pointer, std::size_t bytes);
@@ -45,7 +48,7 @@ inline Work event_work(const Context& context, cudaGraphNodeType type, cudaEvent
 // For a copy with no stream. CUDA returns before one within the device has ended.
 inline void submit_and_wait(Context& context, const Work& work) {
   context.streams.submit(nullptr, work);
-  if (work.engine != Engine::kCompute) context.wait_for(nullptr);
+  if (work.engine != Engine::kNone) context.wait_for(nullptr);
 }
 
 inline Work copy_work(Context& context, void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind) {

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "sim/report/page.h"
+#include "traces/support/text.h"
 
 namespace smsim::study {
 namespace {
@@ -104,13 +105,6 @@ class Drawing {
   std::string body_;
 };
 
-// Cut between characters.
-std::string clipped(const std::string& label, std::size_t most) {
-  if (label.size() <= most) return label;
-  for (most -= 3; most > 0 && (label[most] & 0xc0) == 0x80;) --most;
-  return label.substr(0, most) + "...";
-}
-
 // From 0 to 1. Numbers that double from one to the next get a logarithmic scale.
 std::vector<double> places_of(const std::vector<std::string>& labels) {
   std::vector<double> places;
@@ -135,7 +129,6 @@ std::vector<double> places_of(const std::vector<std::string>& labels) {
 }  // namespace
 
 std::string bar_chart(const Chart& chart) {
-  constexpr std::size_t kLongestLabel = 64;
   constexpr double kBar = 12;
   Drawing drawing;
   const Scale scale(chart);
@@ -156,7 +149,7 @@ std::string bar_chart(const Chart& chart) {
   }
   for (std::size_t label = 0; label < chart.labels.size(); ++label) {
     const double start = top + row * static_cast<double>(label);
-    drawing.text(labels_end, start + row / 2, "end", clipped(chart.labels[label], kLongestLabel));
+    drawing.text(labels_end, start + row / 2, "end", shortened(chart.labels[label], kLongestLabel));
     std::set<long> dotted;
     for (std::size_t index = 0; index < chart.series.size(); ++index) {
       const double value = chart.series[index].values.at(label);
@@ -197,7 +190,7 @@ std::string line_chart(const Chart& chart) {
   std::ranges::sort(order, {}, across);
   std::array<double, 2> free_from{};  // a label that has no room goes a line lower, or is left out
   for (const std::size_t label : order) {
-    const std::string words = clipped(chart.labels[label], 22);
+    const std::string words = shortened(chart.labels[label], 22);
     const double half = 4 + kLetter * static_cast<double>(words.size()) / 2;
     const std::size_t line = across(label) - half < free_from[0] ? 1 : 0;
     if (across(label) - half < free_from.at(line)) continue;

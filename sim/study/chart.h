@@ -6,6 +6,8 @@
 
 namespace smsim::study {
 
+inline constexpr std::size_t kLongestLabel = 64;  // of a bar, whose end is cut off past it
+
 struct Series {
   std::string name;
   std::vector<double> values;  // one for each label; NaN where there is none

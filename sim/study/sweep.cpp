@@ -128,6 +128,7 @@ void Sweep::plan_point(Job job, const Source& source, const std::string& key) {
   std::optional<std::size_t>& making = trace_files_[trace];
   if (outcomes_.contains(key)) return;
   if (auto saved = saved_outcome(cache_ / (key + ".point"))) {
+    tell(saved->warnings);
     outcomes_[key] = std::move(*saved);
     return;
   }
@@ -160,7 +161,7 @@ void Sweep::record_trace(const Outcome& outcome) {
 
 // A failure is tried again next time, since its cause may lie outside the study.
 void Sweep::record(std::size_t point, Outcome outcome) {
-  tell(std::exchange(outcome.warnings, {}));
+  tell(outcome.warnings);
   const std::string& key = points_.at(point).key;
   if (outcome.error.empty()) write_file(cache_ / (key + ".point"), compress(encode(outcome)));
   outcomes_[key] = std::move(outcome);
@@ -172,15 +173,11 @@ void Sweep::run(int threads) {
   std::atomic<std::size_t> done = 0;
   std::atomic<bool> stopped = false;
   std::mutex mutex;
-  std::vector<std::string> warnings;  // the caller's thread gives them
   const auto perform = [&](Task task, Outcome (*action)(const Task&)) {
     task.job.progress = [&](const std::string&, double) {
       if (stopped) throw Stopped{};
     };
-    Outcome outcome = action(task);
-    const std::scoped_lock lock(mutex);
-    std::ranges::move(std::exchange(outcome.warnings, {}), std::back_inserter(warnings));
-    return outcome;
+    return action(task);
   };
   const auto trace = [&](std::size_t index) {
     std::call_once(traced[index], [&] {
@@ -215,8 +212,6 @@ void Sweep::run(int threads) {
         ended = worker.wait_for(kProgressInterval) == std::future_status::ready;
         progress_(fmt::format("{} of {} points", done.load(), points_.size()),
                   static_cast<double>(done) / static_cast<double>(points_.size()));
-        const std::scoped_lock lock(mutex);
-        tell(std::exchange(warnings, {}));
       }
       worker.get();
     }

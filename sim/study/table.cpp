@@ -57,6 +57,16 @@ std::vector<std::pair<const Row*, std::size_t>> failures_of(const Table& table) 
   return failures;
 }
 
+// The words of each axis that has more than one level.
+template <class Words>
+std::string varied(const Study& study, Words words_of) {
+  std::vector<std::string> all;
+  for (std::size_t axis = 0; axis < study.axes.size(); ++axis) {
+    if (study.axes[axis].levels.size() > 1) std::ranges::copy(words_of(axis), std::back_inserter(all));
+  }
+  return fmt::to_string(fmt::join(all, ", "));
+}
+
 Chart means_chart(const Study& study, const Ratios& ratios, const Measure& measure) {
   std::vector<std::size_t> designs = ranking(ratios);
   Chart chart{
@@ -65,8 +75,13 @@ Chart means_chart(const Study& study, const Ratios& ratios, const Measure& measu
     designs.erase(designs.begin() + kMostBars / 2, designs.end() - kMostBars / 2);
     chart.title += fmt::format(", for the best and the worst {} designs", kMostBars / 2);
   }
+  // Labels that were cut would all be alike, so then the legend has the keys.
+  const bool brief =
+      std::ranges::any_of(designs, [&](std::size_t each) { return study.describe(each).size() > kLongestLabel; });
+  if (brief) chart.series[0].name = varied(study, [&](std::size_t axis) { return study.axes[axis].columns; });
   for (const std::size_t design : designs) {
-    chart.labels.push_back(study.describe(design));
+    const auto values = [&](std::size_t axis) { return study.axes[axis].levels[study.level(design, axis)].cells; };
+    chart.labels.push_back(brief ? varied(study, values) : study.describe(design));
     chart.series[0].values.push_back(ratios.means[design]);
   }
   return chart;

@@ -20,6 +20,7 @@
 #include "traces/launch/linker.h"
 #include "traces/support/cache.h"
 #include "traces/support/files.h"
+#include "traces/support/text.h"
 #include "traces/support/warnings.h"
 
 namespace smsim::study {
@@ -107,8 +108,11 @@ Outcome attempt(Action action) {
 }
 
 void keep(const Results& results, Outcome& outcome) {
-  for (const Results::Entry& entry : results.kernels)
+  for (const Results::Entry& entry : results.kernels) {
     outcome.kernels.push_back({entry.index, entry.kernel.name, entry.kernel.metrics, entry.error});
+    if (entry.check && entry.check->differing_bytes > 0)
+      warn(fmt::format("launch {} wrote other bytes than it did on the GPU", entry.index));
+  }
 }
 
 void replay(const Task& task, Outcome& outcome) {

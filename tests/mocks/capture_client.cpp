@@ -70,8 +70,8 @@ int main(int argc, char** argv) {
   std::iota(values.begin(), values.end(), 0.0F);
   cuInit(0);
   cuLibraryGetKernel(reinterpret_cast<CUkernel*>(&saxpy), nullptr, "saxpy");
-  cuStreamCreate(&stream, 0);
-  cuStreamCreate(&apart, CU_STREAM_NON_BLOCKING);
+  cuStreamCreateWithPriority(&stream, 0, 0);
+  cuStreamCreateWithPriority(&apart, CU_STREAM_NON_BLOCKING, -2);
   CUdeviceptr freed = 0;
   for (CUdeviceptr* buffer : {&given.x, &given.y, &freed}) cuMemAlloc(buffer, sizeof(float) * kCount);
   cuMemFree(freed);
@@ -91,6 +91,17 @@ int main(int argc, char** argv) {
       {"allocating graph", [] { launch_graph(allocate_x); }},
       {"host graph", [] { launch_graph([] { cuLaunchHostFunc(stream, nullptr, nullptr); }); }},
       {"beside graph", [] { launch_graph([] { launch(); }); }},
+      {"forked graph",
+       [] {
+         launch_graph([] {
+           cuStreamUpdateCaptureDependencies_v2(stream, nullptr, nullptr, 0, CU_STREAM_SET_CAPTURE_DEPENDENCIES);
+         });
+       }},
+      {"prefer l1", [] { cuFuncSetCacheConfig(saxpy, CU_FUNC_CACHE_PREFER_L1); }},
+      {"prefetch",
+       [] {
+         cuMemPrefetchAsync_v2(given.x, 64, {CU_MEM_LOCATION_TYPE_DEVICE, 0}, 0, nullptr);
+       }},
       {"null", [] { given.y = 0; }},
       {"pop", [] { nvtxRangePop(); }},
       {"fail", [&] { status = 7; }},

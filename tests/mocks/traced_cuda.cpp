@@ -24,6 +24,7 @@ struct CUkern_st {};
 struct CUstream_st {
   unsigned long long id;
   unsigned flags;
+  int priority;
 };
 struct CUgraphNode_st {
   CUgraphNodeType type;
@@ -31,9 +32,10 @@ struct CUgraphNode_st {
   std::array<void*, 4> each;
   unsigned blocks;
   CUDA_MEMSET_NODE_PARAMS fill;
+  bool root = false;
 };
 struct CUgraph_st {
-  std::vector<CUgraphNode> nodes;  // a chain
+  std::vector<CUgraphNode> nodes;  // chains, each from a root on
 };
 struct CUgraphExec_st : CUgraph_st {};
 
@@ -51,7 +53,9 @@ constexpr std::array kTraced{"",
                              "cuMemcpyHtoD_v2",
                              "cuEventRecord",
                              "cuStreamWaitEvent",
-                             "cuStreamSynchronize"};
+                             "cuStreamSynchronize",
+                             "cuFuncSetCacheConfig",
+                             "cuMemPrefetchAsync_v2"};
 constexpr std::array<std::pair<std::size_t, std::size_t>, 4> kSlots{{{0, 4}, {4, 4}, {8, 8}, {16, 8}}};
 
 CUpti_CallbackFunc callback = nullptr;
@@ -64,6 +68,7 @@ bool loaded = false;
 CUresult sticky = CUDA_SUCCESS;
 CUgraph capturing = nullptr;
 CUstream capturing_stream = nullptr;
+bool next_is_root = false;
 std::map<CUdeviceptr, std::size_t> allocations;
 CUdeviceptr next_address = 0x6000'0000'0000;
 
@@ -119,6 +124,7 @@ void run(const CUgraphNode_st& node) {
 CUresult queue(CUstream stream, const CUgraphNode_st& node) {
   if (capturing != nullptr && stream == capturing_stream) {
     capturing->nodes.push_back(new CUgraphNode_st(node));
+    capturing->nodes.back()->root = std::exchange(next_is_root, false);
   } else {
     run(node);
   }
@@ -263,14 +269,25 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, voi
                 [&] { return launch(config->gridDimX, config->hStream, each, extra); });
 }
 
-CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
+CUresult cuStreamCreateWithPriority(CUstream* stream, unsigned flags, int priority) {
   static unsigned long long last = 1;
-  return answer(stream, new CUstream_st{++last, flags});
+  return answer(stream, new CUstream_st{++last, flags, priority});
 }
 CUresult cuStreamGetId(CUstream stream, unsigned long long* id) {
   return answer(id, stream != nullptr ? stream->id : 1ULL);
 }
 CUresult cuStreamGetFlags(CUstream stream, unsigned* flags) { return answer(flags, stream->flags); }
+CUresult cuStreamGetPriority(CUstream stream, int* priority) {
+  return answer(priority, stream != nullptr ? stream->priority : 0);
+}
+CUresult cuCtxGetCacheConfig(CUfunc_cache* cache) { return answer(cache, CU_FUNC_CACHE_PREFER_NONE); }
+CUresult cuFuncSetCacheConfig(CUfunction function, CUfunc_cache cache) {
+  return traced("cuFuncSetCacheConfig", cuFuncSetCacheConfig_params{function, cache}, [] { return CUDA_SUCCESS; });
+}
+CUresult cuMemPrefetchAsync_v2(CUdeviceptr start, size_t bytes, CUmemLocation to, unsigned flags, CUstream stream) {
+  return traced("cuMemPrefetchAsync_v2", cuMemPrefetchAsync_v2_params{start, bytes, to, flags, stream},
+                [] { return CUDA_SUCCESS; });
+}
 CUresult cuEventRecord(CUevent event, CUstream stream) {
   return traced("cuEventRecord", cuEventRecord_params{event, stream}, [] { return CUDA_SUCCESS; });
 }
@@ -288,8 +305,14 @@ CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
 CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode) {
   return traced("cuStreamBeginCapture_v2", 0, [&] {
     capturing_stream = stream;
+    next_is_root = true;
     return answer(&capturing, new CUgraph_st);
   });
+}
+
+// It takes only an empty set.
+CUresult cuStreamUpdateCaptureDependencies_v2(CUstream, CUgraphNode*, const CUgraphEdgeData*, size_t, unsigned) {
+  return answer(&next_is_root, true);
 }
 
 CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
@@ -304,9 +327,13 @@ CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode* nodes, size_t* count) {
 }
 
 CUresult cuGraphGetEdges_v2(CUgraph graph, CUgraphNode* from, CUgraphNode* to, CUgraphEdgeData*, size_t* count) {
-  if (from != nullptr) std::copy(graph->nodes.begin(), graph->nodes.end() - 1, from);
-  if (to != nullptr) std::copy(graph->nodes.begin() + 1, graph->nodes.end(), to);
-  return answer(count, graph->nodes.size() - 1);
+  *count = 0;
+  for (std::size_t i = 1; i < graph->nodes.size(); ++i) {
+    if (graph->nodes[i]->root) continue;
+    if (from != nullptr) std::tie(from[*count], to[*count]) = std::pair(graph->nodes[i - 1], graph->nodes[i]);
+    ++*count;
+  }
+  return CUDA_SUCCESS;
 }
 
 CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType* type) { return answer(type, node->type); }

@@ -3,6 +3,7 @@
 import html
 import io
 import json
+import shutil
 import subprocess
 import threading
 import time
@@ -40,6 +41,17 @@ class Package(Workspace):
             smsim.run(self.folder / "absent.toml")
         with self.assertWarnsRegex(UserWarning, "the code is for sm_90"):
             smsim.run(self.saxpy("a.toml", 1), "b200")
+
+    def test_a_capture_gives_each_launch_s_outputs_and_each_failure_s_reason(self) -> None:
+        capture = shutil.copytree(ROOT / "tests/kernels/program.capture", self.folder / "capture")
+        result = smsim.run(capture, range="module", first=1, outputs=True)
+        self.assertEqual({str(name).split("/")[0] for name in result.outputs}, {"0", "2"})
+        record = capture / "launches/000002.json"
+        record.write_text(json.dumps(json.loads(record.read_text()) | {"parameters": "00" * 8}))
+        with self.assertRaises(smsim.KernelFault) as caught:
+            smsim.run(capture, kernel="1-2")
+        self.assertEqual([each["check"] for each in caught.exception.kernels], ["exact", "failed"])
+        self.assertRegex(caught.exception.__notes__[0], "launch 2: .*out-of-bounds")
 
     def test_other_threads_go_on_during_a_run(self) -> None:
         worker = threading.Thread(target=smsim.run, args=[self.saxpy("a.toml", 512, 256)])

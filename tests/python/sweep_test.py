@@ -108,6 +108,13 @@ gpc_count = [1, 2]
         self.assertEqual((len(plots), page.count("<svg")), (10, 10))
         self.assertIn('@<b>, "x"', [*ElementTree.parse(plots[2]).getroot().itertext()])
 
+    def test_designs_of_many_axes_keep_their_own_labels(self) -> None:
+        axes = {"register_file.read_ports": [1, 2], "scheduler.policy": ["hardware", "greedy_then_oldest"]}
+        smsim.sweep({"inputs": self.saxpy("a.toml", 1), "axes": axes | {"sm_count": [1, 2]}}, self.folder)
+        words = [*ElementTree.parse(self.folder / "plots/time-means.svg").getroot().itertext()]
+        self.assertIn("register_file.read_ports, scheduler.policy, sm_count", words)
+        self.assertIn("2, greedy_then_oldest, 1", words)
+
     def test_traces_and_captures_are_inputs_too(self) -> None:
         self.smsim("trace", self.saxpy("a.toml", 4), "-o", "a.smt")
         self.smsim("convert", "a.smt", "--to", "accel-sim", "-o", "text")

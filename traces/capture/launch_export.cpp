@@ -55,6 +55,7 @@ class Exporter {
                                    spell(launch_.grid), spell(launch_.block));
     if (launch_.cluster) text += fmt::format("cluster = {}\n", spell(*launch_.cluster));
     if (launch_.dynamic_shared > 0) text += fmt::format("dynamic_smem = {}\n", launch_.dynamic_shared);
+    if (launch_.carve_out) text += fmt::format("carve_out = {}\n", *launch_.carve_out);
     if (launch_.cooperative) text += "cooperative = true\n";
     text += "args = [\n";
     for (const sass::ParameterSlot& slot : sass::read_attributes(code_.cubin, code_.kernel).parameters)

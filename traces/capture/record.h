@@ -44,6 +44,12 @@ struct AccessPolicy {
 // A launch's index for each stream: that one, and so all before it there.
 using LatestLaunches = std::map<std::uint64_t, std::uint64_t>;
 
+// The bytes from each address on.
+using Extents = std::map<std::uint64_t, std::uint64_t>;
+
+// Adds those bytes, or takes back the extents that start among them.
+void note_prefetch(Extents& prefetched, std::uint64_t address, std::uint64_t bytes, bool to_gpu);
+
 struct Record {
   std::uint64_t index = 0;  // among all the program's launches, captured or not
   std::string kernel;
@@ -56,6 +62,7 @@ struct Record {
   std::optional<int> carve_out;  // the share of L1 that it prefers for shared memory, in percent
   std::optional<AccessPolicy> access_policy;
   int priority = 0;
+  Extents prefetched;  // managed memory that the program sent to the GPU since the last launch of the capture
 
   std::string gpu;
   std::uint64_t process = 0;
@@ -70,6 +77,9 @@ struct Record {
   std::string gpu_error;  // the kernel faulted, so what it wrote is not known
   std::string missing;    // why it has no code and memory
 };
+
+// The percentage that a cudaFuncCache stands for, as in cuda_occupancy.h.
+std::optional<int> carve_out_of_cache(int preference);
 
 // Whether an aligned word of `bytes` is an address in `region`.
 bool points_into(std::string_view bytes, const Region& region);

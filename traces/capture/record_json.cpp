@@ -26,6 +26,13 @@ json::array list_of(const std::vector<std::string>& texts) {
 
 json::array list_of(Dim3 shape) { return {shape.x, shape.y, shape.z}; }
 
+template <class Value>
+json::array list_of(const std::map<std::uint64_t, Value>& pairs) {
+  json::array list;
+  for (const auto& [key, value] : pairs) list.push_back(json::array{key, value});
+  return list;
+}
+
 // Reads an object's members, and names the one that is wrong. Members that it does not know are a later version's.
 class Members {
  public:
@@ -161,10 +168,8 @@ std::string to_json(const Record& launch) {
                                {"hit_ratio", policy->hit_ratio}, {"hit", policy->hit},
                                {"miss", policy->miss},           {"set_aside", policy->set_aside}};
   }
-  if (launch.after) {
-    json::array& after = object["after"].emplace_array();
-    for (const auto& [stream, index] : *launch.after) after.push_back(json::array{stream, index});
-  }
+  if (launch.after) object["after"] = list_of(*launch.after);
+  if (!launch.prefetched.empty()) object["prefetched"] = list_of(launch.prefetched);
   if (!launch.gpu_error.empty()) object["gpu_error"] = text_of(launch.gpu_error);
   if (launch.missing.empty()) {
     object["cubin"] = launch.cubin;
@@ -188,6 +193,8 @@ Record parse_record(std::string_view text, const std::string& name) {
     members.read("cooperative", launch.cooperative);
     members.read("programmatic", launch.programmatic);
     members.read("carve_out", launch.carve_out);
+    if (launch.carve_out.value_or(0) < 0 || launch.carve_out > 100) throw InputError("`carve_out` is no percentage");
+    members.read("prefetched", launch.prefetched);
     members.read("access_policy", launch.access_policy);
     members.read("priority", launch.priority);
     members.read("gpu", launch.gpu);
@@ -214,13 +221,11 @@ Record parse_record(std::string_view text, const std::string& name) {
 std::string to_json(const std::vector<Region>& regions) {
   json::array list;
   for (const Region& region : regions) {
-    json::array written;
-    for (const auto& [index, hash] : region.written) written.push_back(json::array{index, hash});
     json::object object{{"place", kPlaceNames[static_cast<int>(region.place)]},
                         {"address", region.address},
                         {"bytes", region.bytes},
                         {"before", json::array(region.before.begin(), region.before.end())},
-                        {"written", std::move(written)}};
+                        {"written", list_of(region.written)}};
     if (region.place == Place::kVariable) object["symbol"] = text_of(region.symbol);
     list.push_back(std::move(object));
   }

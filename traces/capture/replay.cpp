@@ -38,6 +38,7 @@ void set_shape(const Record& record, const sass::Attributes& attributes, Kernel&
   kernel.grid = {record.grid.x * unit.x, record.grid.y * unit.y, record.grid.z * unit.z};
   kernel.dynamic_shared = record.dynamic_shared;
   kernel.cooperative = record.cooperative;
+  kernel.carve_out = record.carve_out;
 }
 
 std::uint64_t count_differences(std::string_view one, std::string_view other) {

@@ -28,6 +28,7 @@ struct Kernel {
   std::uint32_t dynamic_shared = 0;  // bytes
   std::uint32_t stack_bytes = 0;     // of a thread, as far as the cubin knows it
   std::uint32_t barriers = 0;        // named barriers of a block
+  std::optional<int> carve_out{};    // the percentage of the most shared memory that it prefers an SM to have
 
   int warps_per_block() const { return static_cast<int>((block.count() + kLanes - 1) / kLanes); }
 };

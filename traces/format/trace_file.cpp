@@ -20,6 +20,7 @@ class TraceFile::Replay final : public Trace {
     kernel_ = read_kernel(in);
     resident_blocks_ = in.number();
     read_index(ByteReader(in.text(), file.name_));
+    if (!in.done()) kernel_.carve_out = in.word(100);
   }
 
   const Kernel& kernel() const override { return kernel_; }

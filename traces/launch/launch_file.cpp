@@ -30,8 +30,8 @@ constexpr std::uint64_t kBufferAddress = 0x7f00'0000'0000;
 
 void check_keys(const toml::table& file) {
   toml_file::check_format(file, 1);
-  std::vector<std::string> keys{"format", "cubin",   "source",      "compiler_flags", "kernel", "grid",
-                                "block",  "cluster", "cooperative", "dynamic_smem",   "args"};
+  std::vector<std::string> keys{"format", "cubin",   "source",      "compiler_flags", "kernel",    "grid",
+                                "block",  "cluster", "cooperative", "dynamic_smem",   "carve_out", "args"};
   const std::array lists{"buffer", "symbol", "tensor_map", "texture", "surface"};
   for (const char* list : lists) {
     for (const toml::table* table : tables_of(file, list)) {
@@ -106,6 +106,7 @@ void read_shapes(const toml::table& file, const sass::Attributes& attributes, Ke
   if (const toml::node* bytes = file.get("dynamic_smem")) {
     kernel.dynamic_shared = static_cast<std::uint32_t>(as_integer(*bytes, "dynamic_smem", 0, kMostSharedBytes));
   }
+  if (const toml::node* percent = file.get("carve_out")) kernel.carve_out = as_integer(*percent, "carve_out", 0, 100);
   if (const toml::node* cooperative = file.get("cooperative"))
     kernel.cooperative = toml_file::as_bool(*cooperative, "cooperative");
 }

@@ -7,6 +7,7 @@
 #include <array>
 #include <boost/algorithm/string/erase.hpp>
 #include <boost/core/demangle.hpp>
+#include <boost/locale/encoding_utf.hpp>
 #include <cctype>
 #include <numeric>
 #include <utility>
@@ -100,6 +101,18 @@ std::string short_name(const std::string& symbol) {
     if (scope < name.size() - 2) name.resize(scope);
   }
   return name;
+}
+
+std::string printable(std::string_view text) {
+  std::string clean = boost::locale::conv::utf_to_utf<char>(text.data(), text.data() + text.size());
+  std::ranges::replace_if(
+      clean, [](unsigned char byte) { return byte < ' ' || byte == 0x7f; }, ' ');
+  return clean;
+}
+
+std::string shortened(std::string_view text, std::size_t width) {
+  const std::string cut = fmt::format("{:.{}}", text, width);
+  return cut.size() == text.size() ? cut : fmt::format("{:.{}}...", text, width - 3);
 }
 
 std::string counted(std::uint64_t count, const char* noun, const char* plural) {

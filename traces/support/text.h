@@ -20,6 +20,11 @@ std::string short_name(const std::string& symbol);
 // template arguments and namespaces.
 bool names_symbol(std::string_view wanted, const std::string& symbol);
 
+// Valid UTF-8 on one line, with nothing that a terminal would obey.
+std::string printable(std::string_view text);
+// Cut to `width` characters, of which the last are then dots.
+std::string shortened(std::string_view text, std::size_t width);
+
 // "1 block", "1,024 blocks".
 std::string counted(std::uint64_t count, const char* noun, const char* plural = "s");
 

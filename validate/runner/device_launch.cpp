@@ -16,6 +16,7 @@ namespace {
 
 // CUfunction_attribute.
 constexpr int kMostDynamicShared = 8;
+constexpr int kPreferredCarveOut = 9;
 constexpr int kLargeClustersAllowed = 14;
 constexpr std::uint64_t kPortableClusterBlocks = 8;
 
@@ -50,6 +51,7 @@ DeviceLaunch::DeviceLaunch(const Driver& driver, const std::filesystem::path& pa
       function_(driver.get("cuModuleGetFunction", module_, source_.cubin.symbols()[source_.kernel].name.c_str())) {
   const Kernel& shape = source_.shape;
   if (shape.dynamic_shared > 0) driver.call("cuFuncSetAttribute", function_, kMostDynamicShared, shape.dynamic_shared);
+  if (shape.carve_out) driver.call("cuFuncSetAttribute", function_, kPreferredCarveOut, *shape.carve_out);
   if (shape.cluster.value_or(Dim3{}).count() > kPortableClusterBlocks)
     driver.call("cuFuncSetAttribute", function_, kLargeClustersAllowed, 1);
   place_buffers();

@@ -27,6 +27,8 @@ def sweep_on(address: str, arguments: list[str]) -> int:
     except (OSError, ValueError) as error:
         print(f"smsim: --dask {address}: {error}", file=sys.stderr)
         return BAD_INPUT
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
     print(done.stdout, end="")
     return done.returncode
 

@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Container, Sequence
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 AnyPath = str | os.PathLike[str]
 
@@ -26,6 +27,9 @@ class InputError(Error, ValueError):
 
 class KernelFault(Error):
     """The simulated kernel faulted, trapped or deadlocked."""
+
+    kernels: Sequence[dict[str, Any]] = ()
+    """Of a capture, every launch's entry. Those that failed have an `error`."""
 
 
 @functools.cache

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from smsim.config import Gpu, gpu_flags
 from smsim.page import Page
-from smsim.program import AnyPath, InputError, call, flags
+from smsim.program import AnyPath, InputError, KernelFault, call, flags
 
 # Those that NumPy lacks come back as their bits.
 DTYPES = {f"{kind}{8 * size}": np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8)}
@@ -60,11 +60,11 @@ class Result:
 
 
 def read_outputs(source: Path, folder: Path) -> dict[int | str, NDArray[Any]]:
-    """A capture does not know its types, and gives bytes."""
+    """A capture does not know its types, and gives bytes. Where it has several launches, each has a folder."""
     file = {} if source.is_dir() else tomllib.loads(source.read_text(encoding="utf-8-sig"))
     types = {each["name"]: each["type"].lower() for each in file.get("buffer", []) + file.get("symbol", [])}
-    dtypes = DTYPES | BITS
-    return {path.stem: np.fromfile(path, dtypes[types.get(path.stem, "u8")]) for path in sorted(folder.glob("*.bin"))}
+    paths = {str(path.relative_to(folder)).removesuffix(".bin"): path for path in sorted(folder.rglob("*.bin"))}
+    return {name: np.fromfile(path, (DTYPES | BITS)[types.get(name, "u8")]) for name, path in paths.items()}
 
 
 def run(
@@ -75,6 +75,8 @@ def run(
     outputs: bool = False,
     page: bool = False,
     kernel: int | str | None = None,
+    range: str | None = None,
+    first: int | None = None,
     cold: bool = False,
     warm: bool = False,
     threads: int | None = None,
@@ -84,8 +86,16 @@ def run(
     with tempfile.TemporaryDirectory(prefix="smsim-") as scratch:
         report, buffers, web = (Path(scratch, name) for name in ("report.json", "buffers", "report.html"))
         files = flags(json=report, dump_buffers=outputs and buffers, html=page and web)
-        options = flags(kernel=kernel, cold=cold, warm=warm, threads=threads)
-        summary = call(["run", source, *gpu_flags(gpu, settings), *files, *options])
+        options = flags(kernel=kernel, range=range, first=first, cold=cold, warm=warm, threads=threads)
+        try:
+            summary = call(["run", source, *gpu_flags(gpu, settings), *files, *options])
+        except KernelFault as fault:
+            # The other launches of a capture have run.
+            fault.kernels = json.loads(report.read_bytes())["kernels"] if report.exists() else []
+            for each in fault.kernels:
+                if "error" in each:
+                    fault.add_note(f"launch {each['index']}: {each['error']}")
+            raise
         arrays = read_outputs(source, buffers) if outputs else {}
         return Result(json.loads(report.read_bytes()), summary, arrays, Page(web) if page else None)
 
@@ -131,6 +141,7 @@ def launch(
     *,
     symbols: Mapping[str, NDArray[Any]] | None = None,
     page: bool = False,
+    warm: bool = False,
     threads: int | None = None,
     **keys: Any,
 ) -> Result:
@@ -164,7 +175,7 @@ def launch(
             tomli_w.dumps({key: value for key, value in file.items() if value or key == "args"} | keys),
             encoding="utf-8",
         )
-        result = run(path, gpu, settings, outputs=True, page=page, threads=threads)
+        result = run(path, gpu, settings, outputs=True, page=page, warm=warm, threads=threads)
     after = result.outputs
     result.outputs = {
         at: after[f"arg{owners[at]}"].view(array.dtype).reshape(array.shape) for at, array in arrays.items()

@@ -103,11 +103,13 @@ Properties::Properties(const Context& context) {
   set(cudaDevAttrStreamPrioritiesSupported, all.streamPrioritiesSupported, 1);
   set(cudaDevAttrGlobalL1CacheSupported, all.globalL1CacheSupported, 1);
   set(cudaDevAttrLocalL1CacheSupported, all.localL1CacheSupported, 1);
+  set(cudaDevAttrConcurrentKernels, all.concurrentKernels, 1);
   set(cudaDevAttrManagedMemory, all.managedMemory, 1);
   set(cudaDevAttrConcurrentManagedAccess, all.concurrentManagedAccess, 1);
   set(cudaDevAttrCanUseHostPointerForRegisteredMem, all.canUseHostPointerForRegisteredMem, 1);
   set(cudaDevAttrCooperativeLaunch, all.cooperativeLaunch, 1);
   set(cudaDevAttrHostRegisterSupported, all.hostRegisterSupported, 1);
+  set(cudaDevAttrHostRegisterReadOnlySupported, all.hostRegisterReadOnlySupported, 1);
   set(cudaDevAttrMemoryPoolsSupported, all.memoryPoolsSupported, 1);
   attributes[cudaDevAttrGpuOverlap] = 1;
   attributes[cudaDevAttrClockRate] = gpu.sm_khz;
@@ -190,6 +192,7 @@ cudaError_t cudaDeviceGetLimit(size_t* pValue, cudaLimit limit) {
 cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value) {
   return call([&](Context& context) {
     require(limit != cudaLimitMallocHeapSize || !context.has_heap());
+    require(limit != cudaLimitPrintfFifoSize || !context.has_printf());
     if (limit == cudaLimitMaxL2FetchGranularity) context.note_unmodelled("a change of L2's fetch granularity");
     if (limit == cudaLimitPersistingL2CacheSize) value = std::min<size_t>(value, most_persisting(context.sizes()));
     limit_of(context, limit) = value;
@@ -198,8 +201,13 @@ cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value) {
 
 cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache cacheConfig) {
   return call([&](Context& context) {
-    if (cacheConfig != cudaFuncCachePreferNone) context.note_unmodelled("a preferred carve-out");
+    require(static_cast<unsigned>(cacheConfig) <= cudaFuncCachePreferEqual);
+    context.cache_preference = cacheConfig;
   });
+}
+
+cudaError_t cudaDeviceGetCacheConfig(cudaFuncCache* pCacheConfig) {
+  return call([&](Context& context) { given(pCacheConfig) = context.cache_preference; });
 }
 
 // Banks have had one width since Maxwell, and these two have done nothing.

@@ -38,8 +38,7 @@ CUresult fill(CUdeviceptr to, size_t pitch, Element value, size_t width, size_t 
   return driver_call([&](Context& context) {
     require(width <= context.memory.capacity());
     const size_t row = width * sizeof value;
-    context.streams.submit(
-        stream, fill_work(context, {pointer_to(to), height == 1 ? row : pitch}, {row, height, 1}, value, sizeof value));
+    context.streams.submit(stream, fill_work(context, {pointer_to(to), pitch}, {row, height, 1}, value, sizeof value));
   });
 }
 
@@ -86,7 +85,12 @@ CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice dev) {
   });
 }
 
-CUresult cuCtxCreate(CUcontext* pctx, CUctxCreateParams*, unsigned, CUdevice dev) { return give_context(pctx, dev); }
+CUresult cuCtxCreate(CUcontext* pctx, CUctxCreateParams* ctxCreateParams, unsigned, CUdevice dev) {
+  if (ctxCreateParams != nullptr &&
+      (ctxCreateParams->numExecAffinityParams > 0 || ctxCreateParams->cigParams != nullptr))
+    return driver_call([](Context&) { lack("a context with a part of the GPU"); });
+  return give_context(pctx, dev);
+}
 CUresult cuDevicePrimaryCtxRetain(CUcontext* pctx, CUdevice dev) { return give_context(pctx, dev); }
 CUresult cuDevicePrimaryCtxRelease(CUdevice dev) { return give_context(nullptr, dev); }
 CUresult cuDevicePrimaryCtxReset(CUdevice dev) {

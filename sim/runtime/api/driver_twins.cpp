@@ -166,6 +166,9 @@ CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* numBlocks, CU
 CUresult cuCtxSetCacheConfig(CUfunc_cache config) {
   return SMSIM_FORWARD(cudaDeviceSetCacheConfig(static_cast<cudaFuncCache>(config)));
 }
+CUresult cuCtxGetCacheConfig(CUfunc_cache* pconfig) {
+  return SMSIM_FORWARD(cudaDeviceGetCacheConfig(reinterpret_cast<cudaFuncCache*>(pconfig)));
+}
 CUresult cuMemPrefetchAsync(CUdeviceptr devPtr, size_t count, CUmemLocation location, unsigned flags,
                             CUstream hStream) {
   return SMSIM_FORWARD(cudaMemPrefetchAsync(pointer_to(devPtr), count, location_of(location), flags, hStream));

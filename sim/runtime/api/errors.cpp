@@ -57,6 +57,15 @@ constexpr Text kDescriptions[] = {
     {cudaErrorStreamCaptureImplicit, "operation would make the legacy stream depend on a capturing blocking stream"},
     {cudaErrorCapturedEvent, "operation not permitted on an event last recorded in a capturing stream"},
     {cudaErrorInvalidClusterSize, "a kernel launch error has occurred due to cluster misconfiguration"},
+    {cudaErrorMissingConfiguration, "__global__ function call is not configured"},
+    {cudaErrorUnsupportedLimit, "limit is not supported on this architecture"},
+    {cudaErrorLaunchTimeout, "the launch timed out and was terminated"},
+    {cudaErrorInvalidPc, "invalid program counter"},
+    {cudaErrorStreamCaptureMerge, "operation would result in a merge of separate capture sequences"},
+    {cudaErrorGraphExecUpdateFailure,
+     "the graph update was not performed because it included changes which violated constraints specific to "
+     "instantiated graph update"},
+    {cudaErrorStreamCaptureWrongThread, "attempt to terminate a thread-local capture sequence from another thread"},
     {cudaErrorUnknown, "unknown error"}};
 
 const char* find(std::span<const Text> texts, int code, const char* otherwise) {

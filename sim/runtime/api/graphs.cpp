@@ -1,4 +1,4 @@
-// Graphs. A launch gives their nodes to its stream one after another.
+// Graphs: their nodes, and the executables that are made from them.
 #include <algorithm>
 
 #include "sim/runtime/work.h"
@@ -11,6 +11,7 @@ struct Executable {
   std::shared_ptr<Graph> graph;
   bool frees_on_launch = false;
   std::map<const void*, std::size_t> sources;  // the handles of the nodes that it was made from
+  Moment last_launch = 0;                      // the next one follows it, whatever its stream
 };
 
 Handles<Executable, cudaErrorInvalidValue>& executables() {
@@ -53,8 +54,7 @@ Work kernel_work(Context& context, const auto& kernel) {
 
 Work memset_work(Context& context, const auto& fill) {
   const std::size_t row = fill.width * fill.elementSize;
-  return fill_work(context, {fill.dst, fill.height == 1 ? row : fill.pitch}, {row, fill.height, 1}, fill.value,
-                   fill.elementSize);
+  return fill_work(context, {fill.dst, fill.pitch}, {row, fill.height, 1}, fill.value, fill.elementSize);
 }
 
 Work callback_work(Context& context, const auto& host) {
@@ -313,7 +313,7 @@ cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t graphExec, cudaGraphNode_
   return set_node(graphExec, node, [&](Context& context) { return work_of(context, given(nodeParams)); });
 }
 
-// The other flags are about uploads, priorities and launches from the device, none of which a graph here has.
+// A graph needs no upload, and its kernels always have their nodes' priorities.
 cudaError_t cudaGraphInstantiate(cudaGraphExec_t* pGraphExec, cudaGraph_t graph, unsigned long long flags) {
   return call([&](Context& context) {
     const Graph& source = context.streams.graphs.at(graph);
@@ -352,14 +352,15 @@ cudaError_t cudaGraphUpload(cudaGraphExec_t graphExec, cudaStream_t) {
 
 cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream) {
   return call([&](Context& context) {
-    const Executable& executable = executables().at(graphExec);
+    Executable& executable = executables().at(graphExec);
     require(context.streams.at(stream).capture.graph == nullptr, cudaErrorStreamCaptureUnsupported);
     for (const Graph::Node& node : executable.graph->nodes) {
       const bool unfreed =
           node.work.type == cudaGraphNodeTypeMemAlloc && context.graph_memory.is_live(node.work.allocation);
       require(!unfreed || executable.frees_on_launch);
     }
-    context.streams.submit(stream, {.type = cudaGraphNodeTypeGraph, .child = executable.graph});
+    context.streams.submit(stream, {.type = cudaGraphNodeTypeGraph, .child = executable.graph}, executable.last_launch);
+    executable.last_launch = context.streams.at(stream).last;
   });
 }
 

@@ -23,12 +23,7 @@ std::multimap<void**, std::pair<void**, std::string>>& managed_variables() {
 
 Kernel shaped(Context& context, const void* handle, const cudaLaunchConfig_t& config) {
   const Function& function = context.function(handle);
-  const capture::Record record = describe_launch(context, function, config);
-  Kernel kernel = function.needs();
-  kernel.block = record.block;
-  kernel.cluster = record.cluster;
-  kernel.dynamic_shared = record.dynamic_shared;
-  return kernel;
+  return kernel_of(function, describe_launch(context, function, config));
 }
 
 int blocks_per_sm(Context& context, const void* handle, int threads, std::size_t shared) {
@@ -181,15 +176,17 @@ cudaError_t cudaFuncSetAttribute(const void* func, cudaFuncAttribute attr, int v
       case cudaFuncAttributeClusterSchedulingPolicyPreference:
         return context.note_unmodelled("a cluster scheduling policy");
       default:
+        require(attr >= cudaFuncAttributeRequiredClusterWidth && attr < cudaFuncAttributeMax);  // or it is only read
         lack("attribute " + std::to_string(attr));
     }
   });
 }
 
 cudaError_t cudaFuncSetCacheConfig(const void* func, cudaFuncCache cacheConfig) {
-  constexpr std::array kCarveOuts{-1, 100, 0, 50};  // none, shared, L1, equal
-  return cudaFuncSetAttribute(func, cudaFuncAttributePreferredSharedMemoryCarveout,
-                              static_cast<unsigned>(cacheConfig) < kCarveOuts.size() ? kCarveOuts[cacheConfig] : -2);
+  return call([&](Context& context) {
+    require(static_cast<unsigned>(cacheConfig) <= cudaFuncCachePreferEqual);
+    context.function(func).cache_preference = cacheConfig;
+  });
 }
 
 cudaError_t cudaFuncGetName(const char** name, const void* func) {

@@ -29,7 +29,8 @@ void release(Context& context, void* pointer, std::initializer_list<Place> place
 void wait_and_release(Context& context, void* pointer, std::initializer_list<Place> places) {
   if (pointer == nullptr) return;
   context.streams.forbid_strict_capture();
-  context.wait_for_all();
+  if (const auto* buffer = context.memory.find(address_of(pointer)); buffer == nullptr || !buffer->pool)
+    context.wait_for_all();
   release(context, pointer, places);
 }
 
@@ -50,13 +51,16 @@ Work from_symbol(Context& context, void* to, const void* symbol, size_t bytes, s
   return copy_work(context, to, within_symbol(context, symbol, offset, bytes), bytes, kind);
 }
 
-// Managed memory is always where it is needed, so hints about it are only checked.
-cudaError_t check_managed(const void* pointer, std::size_t bytes) {
-  return call([&](Context& context) {
-    const Place place = given(context.memory.find(address_of(pointer))).place;
-    require(place == Place::kManaged || place == Place::kVariable);
-    context.memory.bytes_at(address_of(pointer), bytes);
-  });
+void check_managed(const Context& context, const void* pointer, std::size_t bytes) {
+  const Place place = given(context.memory.find(address_of(pointer))).place;
+  require(place == Place::kManaged || place == Place::kVariable);
+  context.memory.bytes_at(address_of(pointer), bytes);
+}
+
+bool is_gpu(cudaMemLocation location) {
+  require(location.type != cudaMemLocationTypeInvalid && location.type <= cudaMemLocationTypeHostNumaCurrent);
+  if (location.type == cudaMemLocationTypeDevice) check_device(location.id);
+  return location.type == cudaMemLocationTypeDevice;
 }
 
 }  // namespace
@@ -68,7 +72,7 @@ cudaError_t cudaMalloc(void** devPtr, size_t size) {
 cudaError_t cudaMallocManaged(void** devPtr, size_t size, unsigned flags) {
   return call([&](Context& context) {
     require(flags == cudaMemAttachGlobal || flags == cudaMemAttachHost);
-    context.note_unmodelled("the migration of managed memory");
+    context.note_unmodelled("the time that a page fault of managed memory takes");
     allocate(context, given(devPtr), Place::kManaged, size, "cudaMallocManaged");
   });
 }
@@ -168,16 +172,33 @@ cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
   });
 }
 
-cudaError_t cudaMemPrefetchAsync(const void* devPtr, size_t count, cudaMemLocation, unsigned, cudaStream_t) {
-  return check_managed(devPtr, count);
+cudaError_t cudaMemPrefetchAsync(const void* devPtr, size_t count, cudaMemLocation location, unsigned flags,
+                                 cudaStream_t stream) {
+  return call([&](Context& context) {
+    require(flags == 0 && count != 0);
+    check_managed(context, devPtr, count);
+    context.streams.submit(stream, prefetch_work(context, devPtr, count, is_gpu(location)));
+  });
 }
 
-cudaError_t cudaMemAdvise(const void* devPtr, size_t count, cudaMemoryAdvise, cudaMemLocation) {
-  return check_managed(devPtr, count);
+cudaError_t cudaMemAdvise(const void* devPtr, size_t count, cudaMemoryAdvise advice, cudaMemLocation location) {
+  return call([&](Context& context) {
+    require(count != 0 && advice >= cudaMemAdviseSetReadMostly && advice <= cudaMemAdviseUnsetAccessedBy);
+    check_managed(context, devPtr, count);
+    if (advice == cudaMemAdviseSetPreferredLocation || advice >= cudaMemAdviseSetAccessedBy) is_gpu(location);
+    context.note_unmodelled("advice about managed memory");
+  });
 }
 
-cudaError_t cudaStreamAttachMemAsync(cudaStream_t, void* devPtr, size_t length, unsigned) {
-  return check_managed(devPtr, length);
+// It only says when the host may touch the memory, which here it always may.
+cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void* devPtr, size_t length, unsigned flags) {
+  return call([&](Context& context) {
+    context.streams.at(stream);
+    check_managed(context, devPtr, length);
+    require(flags == cudaMemAttachGlobal || flags == cudaMemAttachHost ||
+            (flags == cudaMemAttachSingle && stream != nullptr));
+    require(length == 0 || length == context.memory.find(address_of(devPtr))->bytes.size());
+  });
 }
 
 cudaError_t cudaGetSymbolAddress(void** devPtr, const void* symbol) {

@@ -75,6 +75,12 @@ void load(Context& context, CUmodule& handle, const void* image) {
   handle = made;
 }
 
+void load_file(Context& context, CUmodule& handle, const char* path) {
+  const std::string image = contents_of(path);
+  check_image(image);
+  load(context, handle, image.c_str());
+}
+
 CUmodule module_of(CUlibrary library) { return reinterpret_cast<CUmodule>(library); }
 CUfunction function_of(CUkernel kernel) { return reinterpret_cast<CUfunction>(kernel); }
 
@@ -101,7 +107,7 @@ CUresult cuModuleLoadData(CUmodule* module, const void* image) {
 CUresult cuModuleLoadFatBinary(CUmodule* module, const void* fatCubin) { return cuModuleLoadData(module, fatCubin); }
 
 CUresult cuModuleLoad(CUmodule* module, const char* fname) {
-  return driver_call([&](Context& context) { load(context, given(module), contents_of(fname).c_str()); });
+  return driver_call([&](Context& context) { load_file(context, given(module), fname); });
 }
 
 CUresult cuModuleUnload(CUmodule hmod) {
@@ -180,7 +186,7 @@ CUresult cuLibraryLoadFromFile(CUlibrary* library, const char* fileName, CUjit_o
                                void** jitOptionsValues, unsigned numJitOptions, CUlibraryOption*, void**, unsigned) {
   return driver_call([&](Context& context) {
     Jit(context, numJitOptions, jitOptions, jitOptionsValues).run([&] {
-      load(context, given(reinterpret_cast<CUmodule*>(library)), contents_of(fileName).c_str());
+      load_file(context, given(reinterpret_cast<CUmodule*>(library)), fileName);
     });
   });
 }
@@ -212,6 +218,9 @@ CUresult cuKernelGetParamInfo(CUkernel kernel, size_t paramIndex, size_t* paramO
 }
 CUresult cuKernelGetAttribute(int* pi, CUfunction_attribute attrib, CUkernel kernel, CUdevice dev) {
   return dev == 0 ? cuFuncGetAttribute(pi, attrib, function_of(kernel)) : CUDA_ERROR_INVALID_DEVICE;
+}
+CUresult cuKernelSetCacheConfig(CUkernel kernel, CUfunc_cache config, CUdevice dev) {
+  return dev == 0 ? cuFuncSetCacheConfig(function_of(kernel), config) : CUDA_ERROR_INVALID_DEVICE;
 }
 CUresult cuKernelSetAttribute(CUfunction_attribute attrib, int val, CUkernel kernel, CUdevice dev) {
   return dev == 0 ? cuFuncSetAttribute(function_of(kernel), attrib, val) : CUDA_ERROR_INVALID_DEVICE;

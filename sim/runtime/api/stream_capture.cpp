@@ -49,8 +49,10 @@ cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNo
     Frontier& capture = context.streams.at(stream).capture;
     require(capture.graph != nullptr, cudaErrorIllegalState);
     require(flags == cudaStreamAddCaptureDependencies || flags == cudaStreamSetCaptureDependencies);
-    if (flags == cudaStreamSetCaptureDependencies) capture.nodes.clear();
+    std::vector<std::size_t> nodes;
     for (size_t index = 0; index < numDependencies; ++index)
-      capture.nodes.push_back(capture.graph->index_of((&given(dependencies))[index]));
+      nodes.push_back(capture.graph->index_of((&given(dependencies))[index]));
+    if (flags == cudaStreamSetCaptureDependencies) return context.streams.set_frontier(stream, std::move(nodes));
+    capture.nodes.insert(capture.nodes.end(), nodes.begin(), nodes.end());
   });
 }

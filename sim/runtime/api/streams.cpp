@@ -65,9 +65,25 @@ cudaError_t cudaStreamSetAttribute(cudaStream_t hStream, cudaStreamAttrID attr, 
   });
 }
 
+cudaError_t cudaStreamGetAttribute(cudaStream_t hStream, cudaStreamAttrID attr, cudaStreamAttrValue* value_out) {
+  return call([&](Context& context) {
+    const Stream& stream = context.streams.at(hStream);
+    given(value_out) = {};
+    if (attr == cudaStreamAttributePriority) {
+      value_out->priority = stream.priority;
+    } else if (attr != cudaStreamAttributeAccessPolicyWindow) {
+      lack("attribute " + std::to_string(attr));
+    } else if (const auto& policy = stream.access_policy) {
+      value_out->accessPolicyWindow = {
+          pointer_to(policy->address), policy->bytes, static_cast<float>(policy->hit_ratio),
+          static_cast<cudaAccessProperty>(policy->hit), static_cast<cudaAccessProperty>(policy->miss)};
+    }
+  });
+}
+
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   return call([&](Context& context) {
-    const double end = context.streams.end_of(stream);
+    const Moment end = context.streams.end_of(stream);
     context.streams.forbid_strict_capture();
     context.wait_until(end);
   });
@@ -80,7 +96,7 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
   return call([&](Context& context) {
     require(flags == cudaEventWaitDefault || flags == cudaEventWaitExternal);
     if (flags == cudaEventWaitExternal) return add_event_node(context, stream, cudaGraphNodeTypeWaitEvent, event);
-    context.streams.wait(stream, context.streams.events.at(event));
+    context.streams.wait(stream, event);
   });
 }
 
@@ -118,7 +134,7 @@ cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, uns
   return call([&](Context& context) {
     require(flags == cudaEventRecordDefault || flags == cudaEventRecordExternal);
     if (flags == cudaEventRecordExternal) return add_event_node(context, stream, cudaGraphNodeTypeEventRecord, event);
-    context.streams.record(stream, context.streams.events.at(event));
+    context.streams.record(stream, event);
   });
 }
 
@@ -131,7 +147,7 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event) {
     const Event& awaited = context.streams.events.at(event);
     context.streams.forbid_capture_of(awaited.capture, cudaErrorCapturedEvent);
     context.streams.forbid_strict_capture();
-    context.wait_until(awaited.time.value_or(0));
+    context.wait_until(awaited.recorded.value_or(0));
   });
 }
 
@@ -141,8 +157,9 @@ cudaError_t cudaEventElapsedTime(float* ms, cudaEvent_t start, cudaEvent_t end) 
   return call([&](Context& context) {
     const auto nanoseconds = [&](cudaEvent_t handle) {
       const Event& event = context.streams.events.at(handle);
-      require(event.time && (event.flags & cudaEventDisableTiming) == 0, cudaErrorInvalidResourceHandle);
-      return *event.time;
+      require(event.recorded && (event.flags & cudaEventDisableTiming) == 0, cudaErrorInvalidResourceHandle);
+      context.wait_until(event.recorded);
+      return context.streams.time_of(*event.recorded);
     };
     given(ms) = static_cast<float>((nanoseconds(end) - nanoseconds(start)) / 1e6);
   });

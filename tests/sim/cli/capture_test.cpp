@@ -66,10 +66,58 @@ TEST_F(Replay, EveryKernelWritesWhatTheGpuDid) {
                                  HasSubstr("22 of 22 wrote the GPU's bytes")));
   EXPECT_THAT(contents("all.csv"), AllOf(StartsWith("index,kernel,gpu,range,check,error,"),
                                          HasSubstr("\n12,_Z3addPKiPii,h100,attributes/helper,exact,,")));
-  EXPECT_THAT(outcome.err, HasSubstr("a preferred carve-out is not modelled"));
+  EXPECT_EQ(outcome.err, "");
   const char* const from_host = "/metrics/lts__t_sectors_aperture_sysmem_op_read.sum";
   EXPECT_EQ(kernels[2].at_pointer(from_host), 0);
   EXPECT_GT(kernels[4].at_pointer(from_host).as_int64(), 0);
+}
+
+// Half of 228 KiB, rounded up to a size that an H100 has.
+TEST_F(Replay, APreferredCarveOutHoldsInALaunchFileAndInATrace) {
+  smsim({"convert", path_, "--kernel", "10", "--to", "launch", "-o", "k.toml"});
+  smsim({"trace", "k.toml", "-o", "k.smt"});
+  for (const json::value& report :
+       {run({"--kernel", "10"}), json::value(result({"k.toml"})), json::value(result({"k.smt"}))})
+    EXPECT_EQ(report.at_pointer("/kernels/0/metrics/launch__shared_mem_config_size"), 132 << 10);
+}
+
+TEST_F(Replay, ManagedMemoryCrossesTheLinkOnlyWhereItIsOnTheHost) {
+  const auto sectors = [&](const std::string& index) {
+    return run({"--kernel", index})
+        .at_pointer("/kernels/0/metrics/lts__t_sectors_aperture_sysmem_op_read.sum")
+        .as_int64();
+  };
+  EXPECT_GT(sectors("6"), 0);
+  const Record first = Folder(path_).launches().at(6);
+  std::vector<capture::Region> left = Folder(path_).regions(first);
+  for (capture::Region& region : left) {
+    for (const auto& [chunk, hash] : std::exchange(region.written, {})) region.before[chunk] = hash;
+  }
+  // The same again, on what it left. The first counts though it is not chosen.
+  edit(7, [&](Folder& folder, Record& launch) {
+    (launch = first).index = 7;
+    launch.memory = folder.store(left);
+  });
+  EXPECT_EQ(sectors("7"), 0);
+  edit(6, [](Folder&, Record& launch) { launch.prefetched = {{0, INT64_MAX}}; });
+  EXPECT_EQ(sectors("6"), 0);
+}
+
+TEST_F(Replay, ASweepWarnsAsARunDoesEvenOfPointsThatItReuses) {
+  edit(11, [](Folder& folder, Record& launch) {
+    std::vector<capture::Region> regions = folder.regions(launch);
+    for (capture::Region& region : regions) {
+      if (region.place == capture::Place::kDevice) region.place = capture::Place::kCompressible;
+    }
+    launch.memory = folder.store(regions);
+  });
+  edit(12, [](Folder&, Record& launch) { ++launch.parameters[16]; });
+  for (const auto& [index, warning] :
+       {std::pair(11, "compressible memory is not modelled"), {12, "wrote other bytes"}}) {
+    scratch_.write("study.toml", fmt::format("inputs = 'a capture'\nkernel = {}", index));
+    for (int turn = 0; turn < 2; ++turn)
+      EXPECT_THAT(smsim({"sweep", "study.toml", "-o", "out"}).err, HasSubstr(warning));
+  }
 }
 
 TEST_F(Replay, LaunchesAreChosenByIndexNameRangeAndCount) {
@@ -282,9 +330,21 @@ TEST_F(Capture, KernelsOverlapWhereTheirOrderAllows) {
   EXPECT_FALSE(overlap({"launch", "blocking"}));
   EXPECT_FALSE(overlap({"blocking", "launch"}));
   EXPECT_FALSE(overlap({"apart", "sync", "launch"}));
+  EXPECT_FALSE(overlap({"graph"}));
+  EXPECT_TRUE(overlap({"forked graph"}));
+  capture({}, {"forked graph", "blocking"});
+  EXPECT_EQ(launches()[2].after, (capture::LatestLaunches{{launches()[0].stream, 0}, {launches()[1].stream, 1}}));
   // The launch between them is left out, and still orders them.
   EXPECT_FALSE(
       overlap({"push in", "blocking", "pop", "launch", "record", "wait", "push in", "apart"}, {"--range", "in"}));
+}
+
+TEST_F(Capture, ALaunchHasItsStreamsPriorityItsCachePreferenceAndItsPrefetches) {
+  capture({}, {"prefetch", "launch", "prefer l1", "apart"});
+  const std::vector<Record> all = launches();
+  EXPECT_EQ(std::tuple(all[0].priority, all[0].carve_out, all[0].prefetched.size()),
+            std::tuple(0, std::optional<int>(), 1));
+  EXPECT_EQ(std::tuple(all[1].priority, all[1].carve_out, all[1].prefetched.size()), std::tuple(-2, 0, 0));
 }
 
 TEST_F(Capture, OtherMemoryStandsInForAGraphsOwn) {

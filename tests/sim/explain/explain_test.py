@@ -1,5 +1,8 @@
 """`smsim explain` and `smsim diff`, as a user runs them."""
 
+import shutil
+import subprocess
+import unittest
 from collections import Counter
 from typing import Any
 
@@ -152,6 +155,17 @@ class Diff(Workbench):
             self.assertEqual(sum(row["b"] for row in pair[section]), b["smsp__warps_active.sum"])
         self.assertIn("sum += rows", pair["lines"][0]["label"])
         self.assertRegex(self.smsim("diff", *launches), r"B takes \d\d\.\d% fewer cycles than A")
+
+    @unittest.skipUnless(shutil.which("nvcc"), "it compiles")
+    def test_a_copy_of_the_folder_keeps_its_own_source(self) -> None:
+        source = self.folder / "k.cu"
+        source.write_text('extern "C" __global__ void k() {\n  __nanosleep(100);\n}\n')
+        (self.folder / "k.toml").write_text('cubin = "k.cubin"\nkernel = "k"\ngrid = [1]\nblock = [1]\nargs = []')
+        subprocess.run(["nvcc", "-cubin", "-arch=sm_90", "-lineinfo", source], cwd=self.folder, check=True)
+        shutil.copytree(self.folder, self.folder / "before", ignore=shutil.ignore_patterns("before"))
+        source.write_text(source.read_text().replace("100", "200"))
+        rows = {row["label"]: row for row in self.json("diff", "before/k.toml", "k.toml")["pairs"][0]["lines"]}
+        self.assertEqual((rows["k.cu:2  __nanosleep(100);"]["b"], rows["k.cu:2  __nanosleep(200);"]["a"]), (0, 0))
 
     def test_one_kernel_on_two_gpus(self) -> None:
         launch = self.conflicts()

@@ -51,6 +51,7 @@ class Loop(Workbench):
         listings = [
             cuobjdump,
             subprocess.check_output(["nvdisasm", "-hex", CUBIN], text=True),
+            subprocess.check_output(["nvdisasm", "-hex", "-plr", CUBIN], text=True),
             self.smsim("patch", CUBIN),
         ]
         listings.append(cuobjdump.replace("  ", " \N{NO-BREAK SPACE}"))
@@ -68,6 +69,19 @@ class Loop(Workbench):
         for target in ("again", "`(again)", "0x10"):
             loop = self.pasted(f"MOV R0, RZ\nagain:\nFADD R0, R0, R1;\n@P0 BRA {target} ;\nEXIT")
             self.assertEqual((loop["head"], loop["tail"]), (1, 2))
+
+    def test_a_profilers_table_gives_what_its_instructions_do(self) -> None:
+        code = ["MOV R0, RZ", "      FFMA R4, R2, R3, 1", "IADD3 R0, R0, 0x1, RZ", "@P0   BRA 0x7f3a2c000110"]
+        expected = self.pasted("\n".join(code).replace("7f3a2c0001", ""))
+        for heading, row in {
+            "#\tAddress\tSource\tLive Registers": "{0}\t0x7f3a2c0001{0}0\t{1}\t6\tGlobal",
+            "Address\tSource": "00007f3a 2c0001{0}0\t{1}",
+            '"Address","Source","Samples"': '"0x7f3a2c0001{0}0","{1}","12"',
+            "Kernel Name  scale(float*)\n------ ------\nAddress   Source": "0x7f3a2c0001{0}0 {1}     1,024    -  Load",
+        }.items():
+            loop = self.pasted("\n".join([heading, *(row.format(*each) for each in enumerate(code))]))
+            self.assertEqual([loop[key] for key in ("head", "tail", "cycles")], [1, 3, expected["cycles"]])
+            self.assertEqual(loop["instructions"][0]["text"], "FFMA R4, R2, R3, 1")
 
     def test_work_that_nothing_waits_for_still_counts(self) -> None:
         self.assertAlmostEqual(self.pasted("HGMMA.64x256x16.F32 R24, gdesc[UR4], R24, gsb0")["cycles"], 128, delta=1)

@@ -8,6 +8,8 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <functional>
+#include <thread>
 
 #define EXPECT(condition) \
   if (!(condition)) std::fprintf(stderr, "line %d: not %s\n", __LINE__, #condition), std::exit(99)
@@ -25,13 +27,14 @@ __global__ void use_variables() {
 }
 
 // One kernel for the rest, since each costs a run of the disassembler.
-enum Job { kPrint, kAssert, kTrap, kAllocate, kFree };
+enum Job { kPrint, kAssert, kTrap, kAllocate, kFree, kRelease };
 __global__ void perform(Job job, int* out, int** held) {
   if (job == kPrint) printf("thread %d\n", threadIdx.x);
   if (job == kAssert) assert(out != nullptr);
   if (job == kTrap) __trap();
   if (job == kAllocate) *(*held = static_cast<int*>(malloc(4))) = 41;
   if (job == kFree) *out = **held + 1, free(*held);
+  if (job == kRelease) cudaTriggerProgrammaticLaunchCompletion(), __nanosleep(9000), __nanosleep(9000);
 }
 
 __global__ void sample(float* out, cudaTextureObject_t texture) { *out = tex2D<float>(texture, 1.0F, 1.5F); }
@@ -155,14 +158,21 @@ void occupancy() {
   OK(cudaFuncGetAttributes(&function, perform));
   const cudaOccDeviceProp same_device(device);
   const cudaOccFuncAttributes same_function(function);
-  const cudaOccDeviceState state;
-  for (int threads = 1; threads <= 1024; threads += 31) {
-    for (int shared = 0; shared <= 48 << 10; shared += 3001) {
-      cudaOccResult expected;
-      int blocks;
-      OK(cudaOccMaxActiveBlocksPerMultiprocessor(&expected, &same_device, &same_function, &state, threads, shared));
-      OK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, perform, threads, shared));
-      EXPECT(blocks == expected.activeBlocksPerMultiprocessor);
+  for (const auto& [percent, cache] : {std::pair(-1, 0), {-1, 1}, {-1, 2}, {-1, 3}, {0, 1}, {10, 0}, {44, 2}}) {
+    OK(cudaFuncSetAttribute(perform, cudaFuncAttributePreferredSharedMemoryCarveout, percent));
+    OK(percent < 0 ? cudaFuncSetCacheConfig(perform, cudaFuncCache(cache))
+                   : cudaDeviceSetCacheConfig(cudaFuncCache(cache)));
+    cudaOccDeviceState state;
+    state.carveoutConfig = percent;
+    state.cacheConfig = cudaOccCacheConfig(cache);
+    for (int threads = 1; threads <= 1024; threads += 31) {
+      for (int shared = 0; shared <= 48 << 10; shared += 3001) {
+        cudaOccResult expected;
+        int blocks;
+        OK(cudaOccMaxActiveBlocksPerMultiprocessor(&expected, &same_device, &same_function, &state, threads, shared));
+        OK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, perform, threads, shared));
+        EXPECT(blocks == expected.activeBlocksPerMultiprocessor);
+      }
     }
   }
   std::printf("%s: sm_%d%d, %d SMs\n", device.name, device.major, device.minor, device.multiProcessorCount);
@@ -200,6 +210,72 @@ void times() {
   OK(cudaEventElapsedTime(&kernel_ms, events[0], events[1]));
   OK(cudaEventElapsedTime(&copies_ms, events[2], events[3]));
   std::printf("%d %g %g %g\n", cycles, kernel_ms, copies_ms, waited);
+}
+
+// Prints the time of each way to order two kernels. In the last two, that of the second kernel.
+void overlap() {
+  int* values = zeros(1 << 20);
+  cudaStream_t first, second, urgent;
+  cudaEvent_t start, end, fork;
+  for (cudaStream_t* stream : {&first, &second}) OK(cudaStreamCreate(stream));
+  OK(cudaStreamCreateWithPriority(&urgent, 0, -1));
+  for (cudaEvent_t* event : {&start, &end, &fork}) OK(cudaEventCreate(event));
+  const auto time = [&](const char* name, const std::function<void()>& work, cudaStream_t last = nullptr) {
+    OK(cudaDeviceSynchronize());
+    OK(cudaEventRecord(start));
+    work();
+    OK(cudaEventRecord(end, last));
+    float ms;
+    OK(cudaEventElapsedTime(&ms, start, end));
+    std::printf("%s %g\n", name, ms);
+  };
+  const auto small = [](cudaStream_t stream, int early = 0) {
+    cudaLaunchAttribute attribute{cudaLaunchAttributeProgrammaticStreamSerialization};
+    attribute.val.programmaticStreamSerializationAllowed = early;
+    const cudaLaunchConfig_t config{1, 1, 0, stream, &attribute, 1};
+    OK(cudaLaunchKernelEx(&config, perform, kRelease, nullptr, nullptr));
+  };
+  const auto order = [&](cudaStream_t from, cudaStream_t to) {
+    OK(cudaEventRecord(fork, from));
+    OK(cudaStreamWaitEvent(to, fork));
+  };
+  time("alone", [&] { small(first); });
+  time("one_stream", [&] { small(first), small(first); });
+  time("two_streams", [&] { small(first), small(second); });
+  time("event", [&] { small(first), order(first, second), small(second); });
+  time("legacy", [&] { small(first), small(nullptr); });
+  time("host", [&] { small(first), cudaStreamSynchronize(first), small(second); });
+  time("programmatic", [&] { small(first), small(first, 1); });
+  for (const cudaStream_t other : {first, second}) {
+    cudaGraph_t graph;
+    cudaGraphExec_t executable;
+    OK(cudaStreamBeginCapture(first, cudaStreamCaptureModeGlobal));
+    order(first, other), small(first), small(other), order(other, first), small(first);
+    OK(cudaStreamEndCapture(first, &graph));
+    size_t edges;
+    EXPECT(cudaGraphGetEdges(graph, nullptr, nullptr, nullptr, &edges) == cudaSuccess && edges == 2);
+    OK(cudaGraphInstantiate(&executable, graph));
+    time(other == first ? "chain" : "branches", [&] { OK(cudaGraphLaunch(executable, first)); });
+    time("graph_twice", [&] { cudaGraphLaunch(executable, first), cudaGraphLaunch(executable, second); });
+  }
+  for (const cudaStream_t other : {second, urgent}) {
+    const auto fill = [&] { add<<<8, 1024, 0, first>>>(values, 1), add<<<8, 1024, 0, other>>>(values, 1); };
+    time(other == second ? "behind" : "urgent", fill, other);
+  }
+}
+
+// Four launches: on what the host wrote, again, after it writes once more, and after that with a prefetch.
+void migration() {
+  int* values;
+  OK(cudaMallocManaged(&values, 128));
+  for (int turn = 0; turn < 4; ++turn) {
+    if (turn != 1) *values = 10 * turn + 1;
+    if (turn == 3) OK(cudaMemPrefetchAsync(values, 128, {cudaMemLocationTypeDevice, 0}, 0));
+    add<<<1, 32>>>(values, 1);
+    OK(cudaDeviceSynchronize());
+  }
+  EXPECT(cudaMemPrefetchAsync(values, 128, {cudaMemLocationTypeDevice, 1}, 0) == cudaErrorInvalidDevice);
+  EXPECT(cudaMemPrefetchAsync(values, 128, {cudaMemLocationTypeDevice, 0}, 1) == cudaErrorInvalidValue);
 }
 
 void graphs() {
@@ -441,6 +517,38 @@ void residence() {
   EXPECT(fetch(table) == 4);
 }
 
+// Rules of NVIDIA's reference that other cases do not meet.
+void rules() {
+  int *pooled, *values = zeros(4), value = 0;
+  OK(cudaMemset3D({values, 0}, 1, {4, 1, 1}));
+  EXPECT(cuMemsetD2D16(reinterpret_cast<CUdeviceptr>(values), 3, 0, 1, 2) == CUDA_ERROR_INVALID_VALUE);
+  EXPECT(cudaFuncSetAttribute(add, cudaFuncAttribute(CU_FUNC_ATTRIBUTE_NUM_REGS), 8) == cudaErrorInvalidValue);
+  const cudaChannelFormatDesc format = cudaCreateChannelDesc<int>();
+  cudaMemcpy3DParms copy{};
+  OK(cudaMallocArray(&copy.dstArray, &format, 1, 1));
+  copy.srcPtr = {&value, 4, 1, 1};
+  copy.extent = {1, 1, 1};
+  copy.kind = cudaMemcpyDeviceToHost;
+  OK(cudaMemcpy3D(&copy));
+
+  cudaStream_t streams[2];
+  cudaGraph_t graph;
+  for (cudaStream_t& stream : streams) OK(cudaStreamCreate(&stream));
+  OK(cudaStreamBeginCapture(streams[0], cudaStreamCaptureModeGlobal));
+  std::thread([&] { EXPECT(cudaStreamEndCapture(streams[0], &graph) == cudaErrorStreamCaptureWrongThread); }).join();
+  OK(cudaStreamBeginCapture(streams[1], cudaStreamCaptureModeGlobal));
+  add<<<1, 1, 0, streams[1]>>>(values, 1);
+  OK(cudaStreamUpdateCaptureDependencies(streams[1], nullptr, nullptr, 0, cudaStreamSetCaptureDependencies));
+  OK(cudaStreamEndCapture(streams[1], &graph));
+
+  OK(cudaDeviceSetLimit(cudaLimitPrintfFifoSize, 2 << 20));
+  perform<<<1, 1>>>(kAssert, values, nullptr);
+  EXPECT(cudaDeviceSetLimit(cudaLimitPrintfFifoSize, 4 << 20) == cudaErrorInvalidValue);
+  OK(cudaMallocAsync(&pooled, 4, nullptr));
+  OK(cudaDeviceReset());
+  OK(cudaFree(pooled));
+}
+
 // A fault shows at the next wait, and stays until a reset.
 void fault(const char* kind) {
   int* values = zeros(4);
@@ -473,6 +581,9 @@ int main(int, char** words) {
   if (is("launches")) launches();
   if (is("occupancy")) occupancy();
   if (is("times")) times();
+  if (is("overlap")) overlap();
+  if (is("migration")) migration();
+  if (is("rules")) rules();
   if (is("graphs")) graphs();
   if (is("textures")) textures();
   if (is("tensor_maps")) tensor_maps();

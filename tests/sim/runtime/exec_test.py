@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -56,7 +57,7 @@ class Exec(unittest.TestCase):
         self.assertRegex(done.stderr, r"(?s)2 launches on h100.*naive.*tiled")
 
     def test_programs_that_check_themselves(self) -> None:
-        for name in ("memory", "pools", "mapping", "variables", "launches", "graphs", "textures", "tensor_maps"):
+        for name in "memory pools mapping variables launches graphs textures tensor_maps rules".split():
             with self.subTest(name):
                 self.assertIn(" on h100", self.case(name).stderr)
 
@@ -79,6 +80,24 @@ class Exec(unittest.TestCase):
         self.assertAlmostEqual(kernel_ms * 1e6, kernel["metrics"]["gpu__time_duration.sum"], delta=0.1)
         self.assertAlmostEqual(copies_ms, 500, delta=0.01)  # the two directions overlap
         self.assertGreaterEqual(host_ms, 500)
+
+    def test_kernels_overlap_as_far_as_their_order_allows(self) -> None:
+        lines = self.case("overlap", flags=("--cold", "--set", "sm_count=2")).stdout.splitlines()
+        times = {name: float(ms) for name, ms in map(str.split, lines)}
+        in_turn = dict.fromkeys(("one_stream", "event", "legacy", "host", "branches"), 2)
+        for name, kernels in (in_turn | {"two_streams": 1, "chain": 3, "graph_twice": 4}).items():
+            self.assertAlmostEqual(times[name] / times["alone"], kernels, delta=0.01, msg=name)
+        self.assertTrue(1 < times["programmatic"] / times["alone"] < 1.5)
+        self.assertLess(times["urgent"], 0.9 * times["behind"])
+
+    def test_managed_memory_migrates_as_in_its_capture(self) -> None:
+        _, timed = self.kernels("migration", flags=("--cold", "-o", "moved"))
+        crossed = [each["metrics"]["lts__t_sectors_aperture_sysmem_op_read.sum"] > 0 for each in timed]
+        self.assertEqual(crossed, [True, False, True, False])
+        replayed = json.loads(self.smsim("run", "moved", "--cold", "--json", "-").stdout)["kernels"]
+        self.assertEqual([each["metrics"] for each in replayed], [each["metrics"] for each in timed])
+        _, (second,) = self.kernels("migration", flags=("--cold", "--kernel", "1"))
+        self.assertEqual(second["metrics"], timed[1]["metrics"])
 
     def test_status_output_and_signals_pass_through(self) -> None:
         done = self.case("print", status=7)
@@ -136,10 +155,28 @@ class Exec(unittest.TestCase):
             with self.subTest(flags):
                 self.nvcc(*flags, "add.cu", "-o", f"code{index}")
                 self.assertIn("1 launch on h100", self.case("driver", f"code{index}").stderr)
+        for whole in ("code1", "code3"):
+            (self.folder / "cut").write_bytes((self.folder / whole).read_bytes()[:200])
+            self.assertIn("device code is damaged", self.case("driver", "cut", status=1).stderr)
         self.assertIn("2 launches on h100", self.case("linking", "code4").stderr)
         done = self.case("driver", "code0", flags=("--gpu", "b200"), status=1)
         self.assertEqual(done.stdout, "209\n")
         self.assertIn("code only for sm_90a; build it with -arch=sm_100", done.stderr)
+
+    def test_the_driver_gives_each_call_in_the_revision_that_its_header_names(self) -> None:
+        header = (Path(CUDART).parents[1] / "include/cuda.h").read_text()
+        names = re.findall(r"#define (cu\w+) +(?:__CUDA_API_PT..\()?(\1_v\d)\b", header)
+        script = f"""
+from ctypes import *
+driver, found, context = CDLL("libcuda.so.1"), c_void_p(), c_void_p()
+for name, revision in {names}:
+    driver.cuGetProcAddress_v2(name.encode(), byref(found), 13000, c_uint64(0), None)
+    if found.value != cast(driver[revision], c_void_p).value:
+        print(name)
+print(driver.cuCtxCreate_v2(byref(context), 0, 0))  # as CUDA 12 names it
+"""
+        self.assertGreater(len(names), 50)
+        self.assertEqual(self.smsim("exec", "--", sys.executable, "-c", script).stdout, "0\n")
 
     def test_what_is_missing_is_named(self) -> None:
         self.assertIn("cudaIpcCloseMemHandle: this call is not implemented", self.case("unimplemented").stderr)
@@ -149,6 +186,7 @@ class Exec(unittest.TestCase):
         (self.folder / "static.c").write_text("int cudaFree(void*);\nint main(void) { return cudaFree(0); }\n")
         self.nvcc("static.c", "-o", "static")
         self.assertIn("-cudart shared", self.smsim("exec", "--", "./static", status=2).stderr)
+        self.assertIn("launched no kernel", self.case("occupancy", flags=("--json", "none.json")).stderr)
         self.assertIn("try ./cases", self.smsim("exec", "--", "cases", status=2).stderr)
         self.assertIn("overwrite", self.case("print", flags=("--json", "cases"), status=2).stderr)
 

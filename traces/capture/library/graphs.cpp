@@ -23,54 +23,63 @@ Call read_kernel(CUgraphNode node) {
   return call;
 }
 
-void read_graph(CUgraph graph, std::vector<Step>& steps);
+using Positions = std::set<std::size_t>;  // of steps
 
-void read_node(CUgraphNode node, bool programmatic, std::vector<Step>& steps) {
+Positions read_graph(CUgraph graph, const Positions& after, std::vector<Step>& steps);
+
+// Returns the steps with which the node ends.
+Positions read_node(CUgraphNode node, bool programmatic, const Positions& after, std::vector<Step>& steps) {
+  const auto add = [&](decltype(Step::work) work) {
+    Step step{node, std::move(work)};
+    for (const std::size_t earlier : after) step.back.push_back(steps.size() - earlier);
+    steps.push_back(std::move(step));
+    return Positions{steps.size() - 1};
+  };
   CUgraphNodeType type{};
   SMSIM_CALL(cuGraphNodeGetType, node, &type);
   switch (type) {
     case CU_GRAPH_NODE_TYPE_KERNEL: {
       Call call = read_kernel(node);
       call.record.programmatic = programmatic;
-      return steps.push_back({node, call});
+      return add(call);
     }
     case CU_GRAPH_NODE_TYPE_MEMCPY: {
       CUDA_MEMCPY3D copy{};
       SMSIM_CALL(cuGraphMemcpyNodeGetParams, node, &copy);
-      return steps.push_back({node, copy});
+      return add(copy);
     }
     case CU_GRAPH_NODE_TYPE_MEMSET: {
       CUDA_MEMSET_NODE_PARAMS fill{};
       SMSIM_CALL(cuGraphMemsetNodeGetParams, node, &fill);
-      return steps.push_back({node, fill});
+      return add(fill);
     }
     case CU_GRAPH_NODE_TYPE_GRAPH: {
       CUgraph child = nullptr;
       SMSIM_CALL(cuGraphChildGraphNodeGetGraph, node, &child);
-      return read_graph(child, steps);
+      return read_graph(child, after, steps);
     }
     case CU_GRAPH_NODE_TYPE_EMPTY:
     case CU_GRAPH_NODE_TYPE_WAIT_EVENT:  // the GPU is idle by then
     case CU_GRAPH_NODE_TYPE_EVENT_RECORD:
     case CU_GRAPH_NODE_TYPE_MEM_FREE:
-      return;
+      return after;
     case CU_GRAPH_NODE_TYPE_HOST:
-      return steps.push_back({node, Step::Opaque{"a host function"}});
+      return add(Step::Opaque{"a host function"});
     case CU_GRAPH_NODE_TYPE_MEM_ALLOC: {
       CUDA_MEM_ALLOC_NODE_PARAMS allocation{};
       SMSIM_CALL(cuGraphMemAllocNodeGetParams, node, &allocation);
-      return steps.push_back({node, Step::Allocation{allocation.dptr, allocation.bytesize}});
+      return add(Step::Allocation{allocation.dptr, allocation.bytesize});
     }
     case CU_GRAPH_NODE_TYPE_CONDITIONAL:
       warn("a graph has a conditional node, whose kernels are neither captured nor counted");
-      return steps.push_back({node, Step::Opaque{"a conditional node"}});
+      return add(Step::Opaque{"a conditional node"});
     default:
-      return steps.push_back({node, Step::Opaque{"a semaphore or a memory operation"}});
+      return add(Step::Opaque{"a semaphore or a memory operation"});
   }
 }
 
 // Of the nodes that are ready, the one that was added first goes next.
-void read_graph(CUgraph graph, std::vector<Step>& steps) {
+Positions read_graph(CUgraph graph, const Positions& after, std::vector<Step>& steps) {
   std::size_t count = 0;
   SMSIM_CALL(cuGraphGetNodes, graph, nullptr, &count);
   std::vector<CUgraphNode> nodes(count);
@@ -86,6 +95,7 @@ void read_graph(CUgraph graph, std::vector<Step>& steps) {
     std::size_t awaited = 0;
     bool programmatic = false;
     std::vector<CUgraphNode> next;
+    Positions after;
   };
   std::map<CUgraphNode, Links> links;
   for (std::size_t edge = 0; edge < count; ++edge) {
@@ -96,15 +106,21 @@ void read_graph(CUgraph graph, std::vector<Step>& steps) {
   std::set<std::size_t> ready;
   for (std::size_t position = 0; position < nodes.size(); ++position) {
     links[nodes[position]].position = position;
-    if (links[nodes[position]].awaited == 0) ready.insert(position);
+    if (links[nodes[position]].awaited != 0) continue;
+    links[nodes[position]].after = after;
+    ready.insert(position);
   }
+  Positions ends = after;
   while (!ready.empty()) {
     CUgraphNode node = nodes[ready.extract(ready.begin()).value()];
-    read_node(node, links[node].programmatic, steps);
+    const Positions own = read_node(node, links[node].programmatic, links[node].after, steps);
+    if (links[node].next.empty()) ends.insert(own.begin(), own.end());
     for (CUgraphNode next : links[node].next) {
+      links[next].after.insert(own.begin(), own.end());
       if (--links[next].awaited == 0) ready.insert(links[next].position);
     }
   }
+  return ends;
 }
 
 std::uint64_t destination_of(const CUDA_MEMCPY3D& copy) {
@@ -169,7 +185,7 @@ void Step::run(const std::vector<Region>& writable) const {
 
 void Graphs::instantiated(CUgraphExec executable, CUgraph graph) {
   std::vector<Step> steps;
-  read_graph(graph, steps);
+  read_graph(graph, {}, steps);
   const std::lock_guard lock(mutex_);
   steps_[executable] = std::move(steps);
 }
@@ -177,7 +193,7 @@ void Graphs::instantiated(CUgraphExec executable, CUgraph graph) {
 // The new graph has the same shape, and the program goes on naming nodes by the first one's handles.
 void Graphs::updated(CUgraphExec executable, CUgraph graph) {
   std::vector<Step> fresh;
-  read_graph(graph, fresh);
+  read_graph(graph, {}, fresh);
   const std::lock_guard lock(mutex_);
   std::vector<Step>& steps = steps_[executable];
   for (std::size_t index = 0; index < std::min(steps.size(), fresh.size()); ++index) {
@@ -225,9 +241,7 @@ void Graphs::enable(CUgraphExec executable, CUgraphNode node, bool enabled) {
 
 std::vector<Step> Graphs::steps(CUgraphExec executable) {
   const std::lock_guard lock(mutex_);
-  std::vector<Step> enabled;
-  std::ranges::copy_if(steps_[executable], std::back_inserter(enabled), &Step::enabled);
-  return enabled;
+  return steps_[executable];
 }
 
 }  // namespace smsim::capture

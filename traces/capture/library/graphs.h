@@ -26,6 +26,7 @@ struct Step {
   CUgraphNode node;
   std::variant<Call, CUDA_MEMCPY3D, CUDA_MEMSET_NODE_PARAMS, Allocation, Opaque> work;
   bool enabled = true;
+  std::vector<std::size_t> back{};  // how far before it lie the steps that it depends on
 
   // Points its addresses at the substitutes. Where two allocations had one address, the later one counts.
   void relocate(std::span<const Allocation> allocations);
@@ -44,7 +45,7 @@ class Graphs {
   void set(CUgraphExec executable, CUgraphNode node, const decltype(Step::work)& work);
   void enable(CUgraphExec executable, CUgraphNode node, bool enabled);
 
-  // Those that are enabled, in an order that the graph allows.
+  // In an order that the graph allows.
   std::vector<Step> steps(CUgraphExec executable);
 
  private:

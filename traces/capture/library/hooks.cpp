@@ -81,11 +81,7 @@ void enter_graph_launch(Visit& visit) {
   const std::optional<CUstream> stream = running_stream(visit, given.hStream);
   if (!stream) return;
   std::vector<Step> steps = visit.recorder.graphs.steps(given.hGraph);
-  std::vector<std::size_t> chosen;
-  for (std::size_t position = 0; position < steps.size(); ++position) {
-    auto* call = std::get_if<Call>(&steps[position].work);
-    if (call != nullptr && visit.recorder.admit(call->record, *stream)) chosen.push_back(position);
-  }
+  const std::vector<std::size_t> chosen = visit.recorder.admit(steps, *stream);
   if (chosen.empty()) return share(visit);
   visit.alone = std::unique_lock(visit.gate);
   rehearse(visit.recorder, given.hGraph, steps, chosen);
@@ -187,6 +183,12 @@ Table memory_hooks() {
        })},
       {"cuModuleGetGlobal_v2", after<cuModuleGetGlobal_v2_params>(variable)},
       {"cuLibraryGetGlobal", after<cuLibraryGetGlobal_params>(variable)},
+      {"cuMemPrefetchAsync", after<cuMemPrefetchAsync_params>([](Recorder& to, const auto& given) {
+         to.prefetched(given.devPtr, given.count, given.dstDevice != CU_DEVICE_CPU);
+       })},
+      {"cuMemPrefetchAsync_v2", after<cuMemPrefetchAsync_v2_params>([](Recorder& to, const auto& given) {
+         to.prefetched(given.devPtr, given.count, given.location.type == CU_MEM_LOCATION_TYPE_DEVICE);
+       })},
       {"cuMemFree_v2", freeing<cuMemFree_v2_params>(free_device)},
       {"cuMemFreeAsync", freeing<cuMemFreeAsync_params>(free_device)},
       {"cuIpcCloseMemHandle", freeing<cuIpcCloseMemHandle_params>(free_device)},
@@ -204,6 +206,10 @@ Table code_hooks() {
       {"cuLaunchKernel", {enter_plain_launch, leave_launch}},
       {"cuLaunchKernelEx", {enter_extended_launch, leave_launch}},
       {"cuLaunchCooperativeKernel", {enter_cooperative_launch, leave_launch}},
+      {"cuFuncSetCacheConfig", after<cuFuncSetCacheConfig_params>(
+                                   [](Recorder& to, const auto& given) { to.prefers(given.hfunc, given.config); })},
+      {"cuKernelSetCacheConfig", after<cuKernelSetCacheConfig_params>(
+                                     [](Recorder& to, const auto& given) { to.prefers(given.kernel, given.config); })},
       {"cuModuleLoad", load},
       {"cuModuleLoadData", load},
       {"cuModuleLoadDataEx", load},

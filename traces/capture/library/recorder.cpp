@@ -26,21 +26,66 @@ std::string gpu_name() {
 Recorder::Recorder(const std::filesystem::path& folder, Tally& tally)
     : tally_(&tally), folder_(folder), chooser_(folder_.manifest().choice) {}
 
-bool Recorder::admit(Record& launch, CUstream stream) {
+bool Recorder::number(Record& launch, CUstream stream) {
   launch.ranges = open_ranges();
+  launch.index = tally_->numbered++;
+  if (!chooser_.takes(launch)) return false;
+  launch.gpu = gpu_name();
+  launch.process = getpid();
+  launch.prefetched = std::exchange(prefetched_, {});
+  if (open_stream_captures > 0) return true;
+  unsigned long long id = 0;
+  SMSIM_TRY(cuStreamGetId, stream, &id);
+  launch.stream = id;
+  if (launch.priority == 0) SMSIM_TRY(cuStreamGetPriority, stream, &launch.priority);
+  return true;
+}
+
+bool Recorder::admit(Record& launch, CUstream stream) {
   const StreamOrder::Stream queue = identify(stream);
   const std::lock_guard lock(choosing_);
-  launch.index = tally_->numbered++;
-  const bool chosen = chooser_.takes(launch);
-  if (chosen) {
-    launch.gpu = gpu_name();
-    launch.process = getpid();
-    unsigned long long id = 0;
-    if (open_stream_captures == 0) SMSIM_TRY(cuStreamGetId, stream, &id);
-    launch.stream = id;
+  const StreamOrder::Node node{number(launch, stream) ? &launch : nullptr};
+  order.launched(queue, {&node, 1});
+  return node.launch != nullptr;
+}
+
+std::vector<std::size_t> Recorder::admit(std::vector<Step>& steps, CUstream stream) {
+  const StreamOrder::Stream queue = identify(stream);
+  const std::lock_guard lock(choosing_);
+  std::vector<std::size_t> chosen;
+  std::vector<StreamOrder::Node> nodes;
+  for (Step& step : steps) {
+    auto* const call = std::get_if<Call>(&step.work);
+    const bool taken = call != nullptr && step.enabled && number(call->record, stream);
+    if (taken) chosen.push_back(nodes.size());
+    nodes.push_back({taken ? &call->record : nullptr, step.back});
   }
-  order.launched(queue, chosen ? &launch : nullptr);
+  order.launched(queue, nodes);
   return chosen;
+}
+
+void Recorder::prefetched(std::uint64_t address, std::uint64_t bytes, bool to_gpu) {
+  const std::lock_guard lock(choosing_);
+  note_prefetch(prefetched_, address, bytes, to_gpu);
+}
+
+void Recorder::prefers(const void* function, CUfunc_cache cache) {
+  const std::lock_guard lock(choosing_);
+  preferences_[function] = cache;
+}
+
+// A percentage comes first, then the function's choice of cache, then the context's.
+std::optional<int> Recorder::carve_out_of(const Call& call, CUfunction function) {
+  int percent = -1;
+  SMSIM_TRY(cuFuncGetAttribute, &percent, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, function);
+  if (percent >= 0) return percent;
+  CUfunc_cache cache = CU_FUNC_CACHE_PREFER_NONE;
+  SMSIM_TRY(cuCtxGetCacheConfig, &cache);
+  const std::lock_guard lock(choosing_);
+  for (const void* handle : {call.handle, function}) {
+    if (preferences_[handle] != CU_FUNC_CACHE_PREFER_NONE) cache = preferences_[handle];
+  }
+  return carve_out_of_cache(cache);
 }
 
 StreamOrder::Stream Recorder::identify(CUstream stream) const {
@@ -69,9 +114,7 @@ std::vector<Region> Recorder::begin(Call& call) {
     const Modules::Code code = modules.code_of(function, launch.kernel);
     if (code.image->hash.empty()) code.image->hash = folder_.store(code.image->bytes);
     launch.cubin = code.image->hash;
-    int carve_out = -1;
-    SMSIM_TRY(cuFuncGetAttribute, &carve_out, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, function);
-    if (!launch.carve_out && carve_out >= 0) launch.carve_out = carve_out;
+    if (!launch.carve_out) launch.carve_out = carve_out_of(call, function);
     std::size_t set_aside = 0;
     if (launch.access_policy && SMSIM_TRY(cuCtxGetLimit, &set_aside, CU_LIMIT_PERSISTING_L2_CACHE_SIZE) == CUDA_SUCCESS)
       launch.access_policy->set_aside = set_aside;

@@ -19,6 +19,11 @@ class Recorder {
 
   // Gives the launch its number. True if it is chosen.
   bool admit(Record& launch, CUstream stream);
+  // The same for a graph's kernels. Returns the positions of those that are chosen.
+  std::vector<std::size_t> admit(std::vector<Step>& steps, CUstream stream);
+  // What the next launches are told of.
+  void prefetched(std::uint64_t address, std::uint64_t bytes, bool to_gpu);
+  void prefers(const void* function, CUfunc_cache cache);
   StreamOrder::Stream identify(CUstream stream) const;
 
   // The rest are for one thread at a time, while no other starts work on the GPU.
@@ -36,13 +41,17 @@ class Recorder {
   std::atomic<int> open_stream_captures = 0;
 
  private:
+  bool number(Record& launch, CUstream stream);
+  std::optional<int> carve_out_of(const Call& call, CUfunction function);
   void write(const Record& launch);
 
   Tally* tally_;
   Folder folder_;
   Copier copier_{folder_};
-  std::mutex choosing_;
+  std::mutex choosing_;  // guards the next three
   Chooser chooser_;
+  Extents prefetched_;
+  std::map<const void*, CUfunc_cache> preferences_;  // which the driver does not tell
   bool warned_of_size_ = false;
 };
 

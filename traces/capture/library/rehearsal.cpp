@@ -17,7 +17,7 @@ class Rehearsal {
     std::set<CUfunction> seen;
     for (const Step& step : steps) {
       const auto* call = std::get_if<Call>(&step.work);
-      if (call == nullptr || !seen.insert(call->handle).second) continue;
+      if (call == nullptr || !step.enabled || !seen.insert(call->handle).second) continue;
       Modules::Code code = recorder_.modules.code_of(call->function(), call->record.kernel);
       std::ranges::move(code.variables, std::back_inserter(variables));
     }
@@ -32,6 +32,7 @@ class Rehearsal {
   }
 
   void perform(Step& step, bool chosen) {
+    if (!step.enabled) return;
     if (const auto* allocation = std::get_if<Step::Allocation>(&step.work)) return stand_in_for(*allocation);
     step.relocate(allocations_);
     if (!chosen) return step.run(writable_);

@@ -9,6 +9,18 @@ void follow(LatestLaunches& later, const LatestLaunches& earlier) {
   for (const auto& [stream, index] : earlier) later[stream] = std::max(later[stream], index);
 }
 
+// Of the stream's branches whose last launch is among `follows`, the one with the latest. Otherwise a new one.
+std::uint64_t branch_for(std::uint64_t stream, const LatestLaunches& follows, const LatestLaunches& all) {
+  constexpr std::uint64_t kNextBranch = std::uint64_t{1} << 32;
+  std::optional<std::uint64_t> best;
+  std::uint64_t branch = stream;
+  for (; all.contains(branch); branch += kNextBranch) {
+    const bool ended = follows.contains(branch) && follows.at(branch) == all.at(branch);
+    if (ended && (!best || all.at(branch) > all.at(*best))) best = branch;
+  }
+  return best.value_or(branch);
+}
+
 }  // namespace
 
 LatestLaunches& StreamOrder::enqueue(Stream stream) {
@@ -23,12 +35,20 @@ LatestLaunches& StreamOrder::enqueue(Stream stream) {
   return own.follows;
 }
 
-void StreamOrder::launched(Stream stream, Record* launch) {
+void StreamOrder::launched(Stream stream, std::span<const Node> nodes) {
   const std::lock_guard lock(mutex_);
-  LatestLaunches& follows = enqueue(stream);
-  if (launch == nullptr) return;
-  launch->after = follows;
-  follows[launch->stream] = launch->index;
+  LatestLaunches& all = enqueue(stream);
+  if (std::ranges::none_of(nodes, &Node::launch)) return;
+  std::vector<LatestLaunches> ends(nodes.size(), all);
+  for (std::size_t position = 0; position < nodes.size(); ++position) {
+    LatestLaunches& follows = ends[position];
+    for (const std::size_t back : nodes[position].back) follow(follows, ends[position - back]);
+    Record* const launch = nodes[position].launch;
+    if (launch == nullptr) continue;
+    if (nodes.size() > 1) launch->stream = branch_for(launch->stream, follows, all);
+    launch->after = follows;
+    follows[launch->stream] = all[launch->stream] = launch->index;
+  }
 }
 
 void StreamOrder::recorded(const void* event, Stream stream) {

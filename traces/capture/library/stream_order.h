@@ -4,6 +4,7 @@
 
 #include <map>
 #include <mutex>
+#include <span>
 
 #include "traces/capture/record.h"
 
@@ -18,8 +19,14 @@ class StreamOrder {
     Kind kind;
   };
 
-  // Sets `launch.after`, where the launch is captured.
-  void launched(Stream stream, Record* launch);
+  // One of a graph's, or a launch by itself.
+  struct Node {
+    Record* launch = nullptr;             // where it is captured
+    std::span<const std::size_t> back{};  // how far before it lie the nodes that it depends on
+  };
+
+  // Sets each launch's `after`. One that may run beside the last of its stream goes to a further branch of the stream.
+  void launched(Stream stream, std::span<const Node> nodes);
   void recorded(const void* event, Stream stream);
   void awaited(const void* event, Stream stream);
 
