@@ -24,6 +24,9 @@ file(RELATIVE_PATH libraries "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FUL
 set_source_files_properties(cli/capture_command.cpp cli/exec_command.cpp
   PROPERTIES COMPILE_DEFINITIONS SMSIM_INSTALLED_LIBRARIES="${libraries}")
 target_link_libraries(smsim PRIVATE smsim_explain smsim_study smsim_validate Boost::program_options)
+add_custom_command(TARGET smsim POST_BUILD COMMAND smsim --manual > smsim.1)
+install(FILES "${CMAKE_CURRENT_BINARY_DIR}/smsim.1" DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
+install(FILES cli/completion.bash DESTINATION "${CMAKE_INSTALL_DATADIR}/bash-completion/completions" RENAME smsim)
 
 add_subdirectory(explain)
 add_subdirectory(runtime)

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "sim/cli/commands.h"
+#include "sim/cli/help.h"
 #include "traces/support/error.h"
 #include "traces/support/text.h"
 
@@ -20,24 +21,6 @@ constexpr int kBadInput = 2;
 constexpr int kOwnFault = 3;
 constexpr int kInterrupted = 130;
 
-std::string overview() {
-  std::string text =
-      "smsim simulates a CUDA kernel on an NVIDIA GPU, cycle by cycle, with no GPU.\n\nUsage: smsim COMMAND "
-      "[FLAGS]\n\n";
-  for (const Command* command : kCommands) {
-    text += fmt::format("  {:27}{}\n", fmt::format("{} {}", command->name, command->operands), command->summary);
-  }
-  return text + R"(  --version
-
-Examples:
-  smsim run saxpy.toml
-  smsim run saxpy.toml --gpu h200 --set sm_count=66 --json -
-
-`smsim COMMAND --help` lists a command's flags. The exit status is 1 for a kernel that faults or
-deadlocks, and 2 for bad input or usage.
-)";
-}
-
 // Returns what goes to stdout.
 std::string perform(std::vector<std::string> arguments) {
   if (arguments.empty()) throw InputError("name a command\n\n" + overview());
@@ -46,6 +29,7 @@ std::string perform(std::vector<std::string> arguments) {
     arguments[0] = std::exchange(arguments[1], "--help");
   }
   if (arguments == std::vector<std::string>{"--version"}) return "smsim " SMSIM_VERSION "\n";
+  if (arguments == std::vector<std::string>{"--manual"}) return manual_page();
   std::vector<std::string> known;
   for (const Command* each : kCommands) {
     const Command& command = *each;
@@ -55,8 +39,7 @@ std::string perform(std::vector<std::string> arguments) {
     command.declare(line);
     line.parse({arguments.begin() + 1, arguments.end()});
     if (!line.has("help")) return command.perform(line);
-    return fmt::format("{}.\n\nUsage: smsim {} {} [FLAGS]\n\n{}\nExamples:\n{}", command.summary, command.name,
-                       command.operands, line.describe_flags(), command.examples);
+    return help_of(command);
   }
   throw InputError(fmt::format("this smsim has no command `{}`{}", arguments[0], suggestion(arguments[0], known)));
 }
