@@ -33,7 +33,7 @@ class Alternatives {
   void admit(int slot);
 
   // The instruction that the warp issues, with only the reads that are left for RegisterFile.
-  const MicroOp& gather(int slot, const Warp& warp, Cycle now);
+  [[gnu::noinline]] const MicroOp& gather(int slot, const Warp& warp, Cycle now);
   // Of that instruction.
   const OperandCollectors::Delay& delay() const { return delay_; }
   // The warp now stands before its next instruction. `far_until` is when it has what that needs of global memory.

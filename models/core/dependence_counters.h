@@ -18,6 +18,7 @@ class DependenceCounters {
   void reset(std::uint8_t watched) {
     unresolved_ = {};
     zero_at_ = {};
+    open_ = 0;
     long_latency_ = 0;
     watched_ = watched;
     releases_.clear();
@@ -26,24 +27,22 @@ class DependenceCounters {
   void hold(std::uint8_t counter, bool long_latency, Cycle now) {
     if (counter >= sass::kDependenceCounters) return;
     if (unresolved_[counter]++ == 0 && zero_at_[counter] <= now) long_latency_ &= ~(1U << counter);
+    open_ |= 1U << counter;
     long_latency_ |= static_cast<unsigned>(long_latency) << counter;
   }
 
   void release(std::uint8_t counter, Cycle time, Cycle now) {
     if (counter >= sass::kDependenceCounters) return;
-    --unresolved_[counter];
+    open_ &= ~(unsigned{--unresolved_[counter] == 0} << counter);
     zero_at_[counter] = std::max(zero_at_[counter], time);
-    if ((watched_ >> counter & 1) == 0) return;
-    std::erase_if(releases_, [now](const Release& release) { return release.time <= now; });
-    releases_.insert(std::ranges::upper_bound(releases_, time, std::greater{}, &Release::time), {time, counter});
+    if ((watched_ >> counter & 1) != 0) remember({time, counter}, now);
   }
 
   // kNever while a holder's end is unknown.
   Cycle zero_at(unsigned mask) const {
     Cycle time = 0;
-    for_each_bit(mask,
-                 [&](int counter) { time = std::max(time, unresolved_[counter] != 0 ? kNever : zero_at_[counter]); });
-    return time;
+    for_each_bit(mask, [&](int counter) { time = std::max(time, Cycle{zero_at_[counter]}); });
+    return (mask & open_) != 0 ? kNever : time;
   }
 
   Cycle at_most_at(std::uint8_t counter, int limit) const {
@@ -65,8 +64,14 @@ class DependenceCounters {
     std::uint8_t counter;
   };
 
+  [[gnu::noinline]] void remember(Release fresh, Cycle now) {
+    std::erase_if(releases_, [now](const Release& release) { return release.time <= now; });
+    releases_.insert(std::ranges::upper_bound(releases_, fresh.time, std::greater{}, &Release::time), fresh);
+  }
+
   std::array<Cycle, sass::kDependenceCounters> zero_at_{};
   std::array<std::uint16_t, sass::kDependenceCounters> unresolved_{};
+  std::uint8_t open_ = 0;  // the counters with an unresolved holder
   std::uint8_t long_latency_ = 0;
   std::uint8_t watched_ = 0;
   std::vector<Release> releases_;  // latest first

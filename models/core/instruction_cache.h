@@ -46,7 +46,7 @@ class SmInstructionCache {
       : config_(&config), link_(&link), tags_(config.l1), code_lines_(code_lines) {}
 
   // When a line wanted at `wanted` reaches L0; kNever if it must first come from the GPC.
-  Cycle read(std::uint32_t line, Cycle wanted, Cycle now);
+  [[gnu::noinline]] Cycle read(std::uint32_t line, Cycle wanted, Cycle now);
   void fill(std::uint32_t line, Cycle now) { tags_.fill(line, now); }
 
   Cycle next_prefetch() const { return stream_next_ < stream_end_ ? link_->free_at() : kNever; }

@@ -4,11 +4,10 @@
 #include <cmath>
 
 #include "models/core/sub_core.h"
+#include "traces/support/vector_clones.h"
 
 namespace smsim {
 namespace {
-
-int lane_count(LaneMask lanes) { return lanes == kAllLanes ? kLanes : std::popcount(lanes); }
 
 int match_groups(const Step& step) {
   const Note* const note = step.find(NoteKind::kMatchGroups);
@@ -21,6 +20,11 @@ void hold(Warp& warp, Stall reason, Cycle until, Gate gate = Gate::kNone) {
   warp.hold_reason = reason;
   warp.hold_until = until;
   warp.gate = gate;
+}
+
+[[gnu::cold, gnu::noinline]] void log_clock_read(ClockLog& clocks, const Warp& warp, Cycle now) {
+  clocks.reads[{warp.block->id, warp.index}].push_back(
+      {warp.stream.step().index, warp.instructions, static_cast<std::uint64_t>(now)});
 }
 
 // A wide multiply starts only after a matrix instruction's reads, and where both its passes miss that one's results
@@ -36,8 +40,7 @@ int wait_for_two_passes(const RegisterFile& registers, const ResultBus& bus, int
 
 }  // namespace
 
-void SubCore::issue(int slot, Cycle now) {
-  Warp& warp = warps_[slot];
+void SubCore::issue(Warp& warp, int slot, Cycle now) {
   const MicroOp& op = *warp.op;
   const Step& step = warp.stream.step();
   warp.issued_at = now;
@@ -45,18 +48,16 @@ void SubCore::issue(int slot, Cycle now) {
   warp.gate = Gate::kNone;
 
   ++counters_.instructions;
-  counters_.active_threads += lane_count(step.active);
-  counters_.enabled_threads += lane_count(step.enabled);
-  counters_.register_writes += step.enabled != 0 ? op.lsu.results : 0;
+  counters_.active_threads += std::popcount(step.active);
+  counters_.enabled_threads += std::popcount(step.enabled);
+  counters_.register_writes += op.lsu.results * unsigned{step.enabled != 0};
   ++tallies_[static_cast<int>(op.tally)];
-  charge(Stall::kSelected, 1);
-  scheduler_.issued(slot, op.control.yield, passed_.not_selected != 0);
 
   warp.stall_count = op.control.stall;
   warp.stall_end = now + op.stall;
   warp.slip = slip_;
   // The last instruction's wait for the banks comes between this one's issue and its own reads.
-  const Cycle at_banks = freeze_at_ == kNever ? now : now + freeze_cycles_;
+  const Cycle at_banks = now + freeze_cycles_;
   const MicroOp& reading = alternatives_ ? alternatives_->gather(slot, warp, at_banks) : op;
   int wait = 0;
   if (op.port < Port::kXu) {
@@ -81,25 +82,22 @@ void SubCore::issue(int slot, Cycle now) {
     if (op.port == Port::kXu) wait = units_->accumulators.freeze_for_special(now);
   }
   if (alternatives_) wait += alternatives_->delay().freeze;
-  if (freeze_at_ != kNever) {
-    next_freeze_cycles_ = wait;
-  } else if (wait != 0) {
+  if (wait != 0 && freeze_at_ == kNever) {
     freeze_at_ = now + 2;
     freeze_cycles_ = wait;
+  } else {
+    next_freeze_cycles_ = wait;
   }
-  if (observer_ != nullptr)
+  if (observer_ != nullptr) [[unlikely]]
     observer_->issued(name_of(warp), step, {&registers_.counters(), wait, registers_.busiest_bank(at_banks)}, now);
-  if (op.reads_clock && kernel_->clocks != nullptr && step.enabled != 0) {
-    kernel_->clocks->reads[{warp.block->id, warp.index}].push_back(
-        {step.index, warp.instructions, static_cast<std::uint64_t>(now)});
-  }
+  if (op.reads_clock && kernel_->clocks != nullptr && step.enabled != 0) log_clock_read(*kernel_->clocks, warp, now);
   if (op.action != Action::kNone) {
     act(warp, slot, now);
     note_queues();
   }
   ++warp.instructions;
   advance(warp, slot, now);
-  if (step.jumped) scheduler_.issued(slot, true, passed_.not_selected != 0);
+  scheduler_.issued(slot, (unsigned{op.control.yield} | unsigned{step.jumped}) != 0, passed_.not_selected != 0);
 }
 
 // A constant operand is looked up when the warp is picked, so a miss wastes the cycle.
@@ -141,7 +139,7 @@ int SubCore::start_special(Warp& warp, Cycle now) {
   return frozen;
 }
 
-void SubCore::act(Warp& warp, int slot, Cycle now) {
+SMSIM_SCALAR_CLONES void SubCore::act(Warp& warp, int slot, Cycle now) {
   const MicroOp& op = *warp.op;
   const Step& step = warp.stream.step();
   Ticket ticket = ticket_for(slot, op);
@@ -291,7 +289,7 @@ inline void SubCore::advance(Warp& warp, int slot, Cycle now) {
   if (warp.at_barrier != 0 && (!more || (step.active & warp.at_barrier) != 0)) {
     arrive_at_barrier(warp, slot, std::max(adu_slot_, now));
   }
-  if (!more) {
+  if (!more) [[unlikely]] {
     warp.block->barriers.warp_exited(now);
     if (units_->async != nullptr) units_->async->warp_exited(warp.block->id, warp.index, name_of(warp), now);
     hold(warp, Stall::kDrain, kNever, Gate::kExit);

@@ -24,8 +24,10 @@ bool names(const sass::Instruction& instruction, std::initializer_list<std::stri
 }
 
 void link_repeated_reads(MicroOp& op) {
-  for (RegisterRead& read : std::span(op.reads).first(op.read_count))
+  for (RegisterRead& read : std::span(op.reads).first(op.read_count)) {
     read.first = std::ranges::find(op.reads, read.reg, &RegisterRead::reg) - op.reads.begin();
+    op.repeats_reads = op.repeats_reads || &op.reads[read.first] != &read;
+  }
 }
 
 void lower_reads(MicroOp& op, const sass::RegisterUse& use, const RegisterFileConfig& config) {

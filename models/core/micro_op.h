@@ -104,6 +104,7 @@ struct alignas(64) MicroOp {
   bool feeds_two_passes : 1 = false;  // such an instruction soon reads its result
   bool fed : 1 = false;               // it is that instruction
   bool short_result : 1 = false;      // a short pipe writes a register for it
+  bool repeats_reads : 1 = false;     // several operands name one register
   bool exits : 1 = false;
   bool reads_clock : 1 = false;
   bool waits_for_barrier : 1 = false;

@@ -80,59 +80,64 @@ struct PipesConfig {
 
 class Pipes {
  public:
-  explicit Pipes(const PipesConfig& config)
-      : lite_(config.fma_lite ? 0 : kNever), switch_(config.tensor_switch), fp16_in_fma_(!config.fp16_separate) {}
+  explicit Pipes(const PipesConfig& config) : switch_(config.tensor_switch), fp16_in_fma_(!config.fp16_separate) {
+    for (int port = 0; port < kPipes; ++port) choices_[port].fill(static_cast<std::uint8_t>(port));
+    choices_[static_cast<int>(Port::kEitherAlu)] = {kAlu, kHeavy};
+    choices_[static_cast<int>(Port::kFma)] = {config.fma_lite ? kLite : kHeavy, kHeavy};
+    if (fp16_in_fma_) choices_[static_cast<int>(Port::kFp16)].fill(kHeavy);
+  }
 
-  // Times leave out the cycles in which the sub-core was frozen.
+  // A pipe's times leave out the cycles in which the sub-core was frozen.
   Cycle free_at(Port port) const { return free_at_[static_cast<int>(port)]; }
+  // The queues' times stand beside them, so that the scheduler reads one table.
+  void note_queue(Port port, Cycle free_at) { at(port) = free_at; }
 
   void accept(Port port, int interval, Cycle now) {
-    const Cycle end = now + interval;
-    if (port == Port::kEitherAlu) port = at(Port::kAlu) <= now ? Port::kAlu : Port::kFmaHeavy;
-    if (port == Port::kFma && lite_ <= now) {
-      lite_ = end;
-      ++lite_instructions_;
-      lite_cycles_ += interval;
-    } else if (port == Port::kFma || port == Port::kFmaHeavy || (port == Port::kFp16 && fp16_in_fma_)) {
-      at(Port::kFmaHeavy) = end;
-      ++heavy_instructions_;
-      busy_[static_cast<int>(Port::kFmaHeavy)] += interval;
-      if (port == Port::kFp16 && lite_ != kNever) {
-        lite_ = end;
-        ++lite_instructions_;
-        lite_cycles_ += interval;
-      }
-    } else {
-      at(port) = end;
-      busy_[static_cast<int>(port)] += interval;
-      if (port == Port::kTensor) at(Port::kFp64) = end + switch_;
-      if (port == Port::kFp64) at(Port::kTensor) = end;
+    const auto& choices = choices_[static_cast<int>(port)];
+    const int other_half = choices_[static_cast<int>(Port::kFma)][0];
+    take(choices[static_cast<int>(free_at_[choices[0]] > now)], interval, now);
+    if (port >= Port::kFp16 && port <= Port::kTensor) {
+      if (port == Port::kFp16 && fp16_in_fma_ && other_half == kLite) take(kLite, interval, now);
+      if (port == Port::kTensor) at(Port::kFp64) = now + interval + switch_;
+      if (port == Port::kFp64) at(Port::kTensor) = now + interval;
     }
-    at(Port::kEitherAlu) = std::min(at(Port::kAlu), at(Port::kFmaHeavy));
-    at(Port::kFma) = std::min(lite_, at(Port::kFmaHeavy));
-    if (fp16_in_fma_) at(Port::kFp16) = std::max(lite_ == kNever ? 0 : lite_, at(Port::kFmaHeavy));
+    const Cycle heavy = free_at_[kHeavy];
+    const Cycle other = free_at_[other_half];
+    at(Port::kEitherAlu) = std::min(heavy, Cycle{free_at_[kAlu]});
+    at(Port::kFma) = std::min(heavy, other);
+    if (fp16_in_fma_) at(Port::kFp16) = std::max(heavy, other);
   }
 
   void postpone(Port port, Cycle cycles) { at(port) += cycles; }
 
-  std::uint64_t busy_cycles(Port port) const { return busy_[static_cast<int>(port)]; }
-  std::uint64_t lite_cycles() const { return lite_cycles_; }
-  std::uint64_t lite_instructions() const { return lite_instructions_; }
-  std::uint64_t heavy_instructions() const { return heavy_instructions_; }
+  std::uint64_t busy_cycles(Port port) const { return uses_[static_cast<int>(port)].cycles; }
+  std::uint64_t lite_cycles() const { return uses_[kLite].cycles; }
+  std::uint64_t lite_instructions() const { return uses_[kLite].instructions; }
+  std::uint64_t heavy_instructions() const { return uses_[kHeavy].instructions; }
 
  private:
   static constexpr int kPipes = static_cast<int>(Port::kXu);
+  static constexpr auto kAlu = static_cast<std::uint8_t>(Port::kAlu);
+  static constexpr auto kHeavy = static_cast<std::uint8_t>(Port::kFmaHeavy);
+  static constexpr std::uint8_t kLite = kPorts;  // no instruction asks for that half alone
+
+  struct Use {
+    std::uint64_t instructions = 0;
+    std::uint64_t cycles = 0;
+  };
 
   Cycle& at(Port port) { return free_at_[static_cast<int>(port)]; }
+  void take(int pipe, int interval, Cycle now) {
+    free_at_[pipe] = now + interval;
+    ++uses_[pipe].instructions;
+    uses_[pipe].cycles += interval;
+  }
 
-  std::array<Cycle, kPipes> free_at_{};
-  Cycle lite_;
+  std::array<Cycle, kLite + 1> free_at_{};
+  std::array<std::array<std::uint8_t, 2>, kPipes> choices_{};  // a port's pipe, and the one to take if that is busy
   int switch_;
   bool fp16_in_fma_;
-  std::array<std::uint64_t, kPipes> busy_{};
-  std::uint64_t lite_cycles_ = 0;
-  std::uint64_t lite_instructions_ = 0;
-  std::uint64_t heavy_instructions_ = 0;
+  std::array<Use, kLite + 1> uses_{};
 };
 
 }  // namespace smsim

@@ -2,69 +2,108 @@
 
 #include <span>
 #include <type_traits>
+#include <utility>
+
+#include "traces/support/lanes.h"
 
 namespace smsim {
 namespace {
 
 constexpr int kLateInterval = 2;
 constexpr int kLatestSlot = 54;
+constexpr int kMostLate = 24;
 
 int bank_of(RegisterRead operand) { return operand.latch % ReuseCache::kMostBanks; }
 
+std::uint64_t shifted(std::uint64_t bits, Cycle places) {
+  const auto count = static_cast<std::uint64_t>(places);
+  return bits >> count % 64 & -std::uint64_t{count < 64};
+}
+
 }  // namespace
 
-int RegisterFile::read(const MicroOp& op, int warp, Cycle now) {
-  // The host mispredicts loops of varying length, so the usual lengths each get code with no branch.
-  const auto read_operands = [&](auto count) {
-    // A register that several operands name is read once, when all their latches are free.
-    std::array<Cycle, MicroOp::kMostReads> earliest;
-    unsigned missed = 0;
-    for (int index = 0; index < count; ++index) {
-      const RegisterRead operand = op.reads[index];
-      const bool hit = reuse_.read(warp, operand);
-      counters_.reuse_hits += static_cast<unsigned>(hit);
-      earliest[index] = 0;
-      earliest[operand.first] = std::max(earliest[operand.first], latch_free_at_[operand.latch] * Cycle{!hit});
-      missed |= unsigned{!hit} << operand.first;
-    }
+inline void RegisterFile::move_to(Cycle now) {
+  const Cycle cycles = now - std::exchange(now_, now);
+  late_ = shifted(late_, cycles);
+  const Cycle slots = cycles * ports_;
+  taken_[0] = shifted(taken_[0], slots);
+  taken_[1] = shifted(taken_[1], slots);
+#pragma GCC unroll 1
+  for (int bank = 2; bank < banks_; ++bank) taken_[bank] = shifted(taken_[bank], slots);
+}
 
-    // While the pipeline is frozen the instruction goes on collecting its operands.
-    std::uint64_t slots = 0;
-    for (int index = 0; index < count; ++index) {
-      const int bank = bank_of(op.reads[index]);
-      const std::uint64_t taken = taken_from(bank, now);
-      const std::uint64_t open = ~taken & ~first_cycles(std::max<Cycle>(earliest[index] - now, 0));
-      const std::uint64_t slot = (open & -open) * (missed >> index & 1);
-      banks_[bank] = {now, taken | slot};
-      slots |= slot;
-      counters_.reads += missed >> index & 1;
-    }
-    const Cycle start = now + std::max(cycles_of(slots) - op.read_window, 0);
-    for (int index = 0; index < count; ++index) latch_free_at_[op.reads[index].latch] = start + window_;
-    counters_.conflict_cycles += start - now;
-    return static_cast<int>(start - now);
-  };
-  switch (op.read_count) {
-    case 1:
-      return read_operands(std::integral_constant<int, 1>{});
-    case 2:
-      return read_operands(std::integral_constant<int, 2>{});
-    case 3:
-      return read_operands(std::integral_constant<int, 3>{});
-    default:
-      return read_operands(int{op.read_count});
+inline std::uint64_t RegisterFile::book(int bank, Cycle earliest, bool wanted) {
+  const std::uint64_t open =
+      ~taken_[bank] & -std::uint64_t{wanted}
+                          << static_cast<unsigned>(std::max<Cycle>(earliest - now_, 0) * ports_) % kSlots;
+  const std::uint64_t slot = open & -open;
+  taken_[bank] |= slot;
+  return slot;
+}
+
+template <class Count>
+inline std::uint64_t RegisterFile::book_distinct(const MicroOp& op, Count count, int warp) {
+  std::uint64_t slots = 0;
+  int hits = 0;
+  for (int index = 0; index < count; ++index) {
+    const RegisterRead operand = op.reads[index];
+    const bool hit = reuse_.read(warp, operand);
+    hits += static_cast<int>(hit);
+    slots |= book(bank_of(operand), latch_free_at_[operand.latch], !hit);
   }
+  counters_.reuse_hits += hits;
+  counters_.reads += count - hits;
+  return slots;
+}
+
+// A register that several operands name is read once, when all their latches are free.
+[[gnu::noinline]] std::uint64_t RegisterFile::book_repeated(const MicroOp& op, int warp) {
+  std::array<Cycle, MicroOp::kMostReads> earliest{};
+  unsigned missed = 0;
+  for (const RegisterRead operand : std::span(op.reads).first(op.read_count)) {
+    if (reuse_.read(warp, operand)) {
+      ++counters_.reuse_hits;
+    } else {
+      earliest[operand.first] = std::max(earliest[operand.first], latch_free_at_[operand.latch]);
+      missed |= 1U << operand.first;
+    }
+  }
+  std::uint64_t slots = 0;
+  for_each_bit(missed, [&](int index) {
+    slots |= book(bank_of(op.reads[index]), earliest[index], true);
+    ++counters_.reads;
+  });
+  return slots;
+}
+
+int RegisterFile::read(const MicroOp& op, int warp, Cycle now) {
+  move_to(now);
+  // While the pipeline is frozen the instruction goes on collecting its operands.
+  const auto finish = [&](auto count, std::uint64_t slots) {
+    const int wait = std::max(cycles_of(slots) - op.read_window, 0);
+    for (int index = 0; index < count; ++index) latch_free_at_[op.reads[index].latch] = now + wait + window_;
+    counters_.conflict_cycles += wait;
+    return wait;
+  };
+  // The host mispredicts loops of varying length, so the usual lengths each get code with no branch.
+  const auto read_distinct = [&](auto count) { return finish(count, book_distinct(op, count, warp)); };
+  if (op.repeats_reads || op.read_count > 3) return finish(int{op.read_count}, book_repeated(op, warp));
+  if (op.read_count == 3) return read_distinct(std::integral_constant<int, 3>{});
+  if (op.read_count == 2) return read_distinct(std::integral_constant<int, 2>{});
+  return op.read_count == 1 ? read_distinct(std::integral_constant<int, 1>{}) : 0;
 }
 
 // Its reads follow a fixed timetable. Late reads wait for its end, but one that is under way delays its start.
-int RegisterFile::read_matrix(const MicroOp& op, int warp, Cycle now) {
-  Cycle start = now;
-  int displaced = 0;
-  for (; late_count_ != 0 && late_[late_count_ - 1].time > now + 1; ++displaced) {
-    const LateRead& late = late_[--late_count_];
-    Bank& bank = banks_[late.bank];
-    bank.taken &= ~(std::uint64_t{1} << (late.time - bank.from) * ports_ % 64);
-  }
+[[gnu::noinline]] int RegisterFile::read_matrix(const MicroOp& op, int warp, Cycle now) {
+  constexpr std::uint64_t kUnderWay = 3;  // in this cycle or the next
+  move_to(now);
+  const std::uint64_t displaced = late_ & ~kUnderWay;
+  const auto banks = late_banks_;
+  const auto late_bank = [&](int cycle) { return banks[(now + cycle) % kSlots]; };
+  for_each_bit(displaced,
+               [&](int cycle) { taken_[late_bank(cycle)] &= ~(std::uint64_t{1} << cycle * ports_ % kSlots); });
+  late_ &= kUnderWay;
+  Cycle start = now + static_cast<Cycle>(late_ >> 1);
   std::array<std::uint64_t, ReuseCache::kMostBanks> wanted{};
   int last = 0;
   std::uint64_t asked = 0;
@@ -80,48 +119,44 @@ int RegisterFile::read_matrix(const MicroOp& op, int warp, Cycle now) {
     last = std::max<int>(last, operand.first);
   }
   const auto clashes = [&](const RegisterRead& operand) {
-    return (taken_from(bank_of(operand), start) & wanted[bank_of(operand)]) != 0;
+    return (shifted(taken_[bank_of(operand)], (start - now) * ports_) & wanted[bank_of(operand)]) != 0;
   };
   const auto operands = std::span(op.reads).first(op.read_count);
-  if (late_count_ != 0 && late_[late_count_ - 1].time == now + 1) ++start;
   while (std::ranges::any_of(operands, clashes)) ++start;
   for (const RegisterRead& operand : operands) {
-    const int bank = bank_of(operand);
-    banks_[bank] = {now, taken_from(bank, now) | wanted[bank] << (start - now) * ports_};
+    taken_[bank_of(operand)] |= wanted[bank_of(operand)] << (start - now) * ports_;
     latch_free_at_[operand.latch] = start + window_;
   }
   matrix_end_ = start + last / ports_;
   late_free_at_ = matrix_end_ + 1;
-  const auto waiting = std::span(late_).subspan(late_count_, displaced);
-  for (const LateRead late : waiting) book_late(late.bank, late.time, now);
+  for_each_bit(displaced, [&](int cycle) { book_late(late_bank(cycle), now + cycle); });
   counters_.conflict_cycles += start - now;
   return static_cast<int>(start - now);
 }
 
 void RegisterFile::read_late(const MicroOp& op, Cycle now) {
-  const auto done = std::ranges::find_if(late_.begin(), late_.begin() + late_count_,
-                                         [&](const LateRead& late) { return late.time > now; });
-  late_count_ = static_cast<int>(std::copy(done, late_.begin() + late_count_, late_.begin()) - late_.begin());
+  move_to(now);
+  late_ &= ~std::uint64_t{1};
   // Addresses alone are read a cycle sooner.
-  for (int turn = 0; turn < op.read_count; ++turn)
-    book_late(bank_of(op.reads[turn]), now + window_ + int{op.lsu.has_data}, now);
+  const Cycle earliest = now + window_ + int{op.lsu.has_data};
+  for (int turn = 0; turn < op.read_count && std::popcount(late_) < kMostLate; ++turn)
+    book_late(bank_of(op.reads[turn]), earliest);
   counters_.reads += op.read_count;
 }
 
 int RegisterFile::busiest_bank(Cycle now) const {
-  const auto booked = [&](const Bank& bank) { return bank.from > now ? 0 : taken_from(&bank - banks_.data(), now); };
-  return static_cast<int>(std::ranges::max_element(banks_, {}, booked) - banks_.begin());
+  const auto booked = [&](std::uint64_t taken) { return shifted(taken, (now - now_) * ports_); };
+  return static_cast<int>(std::ranges::max_element(taken_, {}, booked) - taken_.begin());
 }
 
-void RegisterFile::book_late(int bank, Cycle earliest, Cycle now) {
-  const Cycle wait = std::max(earliest, late_free_at_) - now;
+void RegisterFile::book_late(int bank, Cycle earliest) {
+  earliest = std::max(earliest, late_free_at_);
   // A longer queue than this means that the queue, and not the banks, is the limit.
-  if (wait * ports_ > kLatestSlot || late_count_ == std::ssize(late_)) return;
-  const std::uint64_t taken = taken_from(bank, now);
-  const std::uint64_t open = ~taken & ~first_cycles(wait);
-  banks_[bank] = {now, taken | (open & -open)};
-  late_[late_count_++] = {now + cycles_of(open & -open) - 1, bank};
-  late_free_at_ = late_[late_count_ - 1].time + kLateInterval;
+  if ((earliest - now_) * ports_ > kLatestSlot) return;
+  const Cycle time = now_ + cycles_of(book(bank, earliest, true)) - 1;
+  late_ |= std::uint64_t{time >= now_} << static_cast<std::uint64_t>(time - now_) % kSlots;
+  late_banks_[static_cast<std::uint64_t>(time) % kSlots] = static_cast<std::uint8_t>(bank);
+  late_free_at_ = time + kLateInterval;
 }
 
 }  // namespace smsim

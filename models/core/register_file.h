@@ -55,7 +55,8 @@ struct RegisterFileCounters {
 
 class RegisterFile {
  public:
-  explicit RegisterFile(const RegisterFileConfig& config) : ports_(config.read_ports), window_(config.read_window) {}
+  explicit RegisterFile(const RegisterFileConfig& config)
+      : banks_(config.banks), ports_(config.read_ports), window_(config.read_window) {}
 
   // Reserves the reads of an instruction that reaches the banks at `now`. Returns the cycles for which it waits.
   int read(const MicroOp& op, int warp, Cycle now);
@@ -69,38 +70,33 @@ class RegisterFile {
   const RegisterFileCounters& counters() const { return counters_; }
 
  private:
-  // A bit for each port and cycle from `from` on.
-  struct Bank {
-    Cycle from = 0;
-    std::uint64_t taken = 0;
-  };
+  static constexpr int kSlots = 64;
 
-  struct LateRead {
-    Cycle time = 0;
-    int bank = 0;
-  };
-
-  void book_late(int bank, Cycle earliest, Cycle now);
+  // Shifts what is booked, so that it counts from `now`, which never goes back.
+  void move_to(Cycle now);
+  template <class Count>
+  std::uint64_t book_distinct(const MicroOp& op, Count count, int warp);
+  std::uint64_t book_repeated(const MicroOp& op, int warp);
+  // Returns the first free slot of the bank from `earliest` on, or none unless it is `wanted`.
+  std::uint64_t book(int bank, Cycle earliest, bool wanted);
+  void book_late(int bank, Cycle earliest);
   int cycles_of(std::uint64_t slots) const {
     const auto width = static_cast<int>(std::bit_width(slots));
     return ports_ == 1 ? width : (width + ports_ - 1) / ports_;
   }
-  std::uint64_t taken_from(int bank, Cycle now) const {
-    const Cycle shift = (now - banks_[bank].from) * ports_;
-    return shift < 64 ? banks_[bank].taken >> shift : 0;
-  }
-  std::uint64_t first_cycles(Cycle cycles) const { return (std::uint64_t{1} << cycles * ports_) - 1; }
 
+  int banks_;
   int ports_;
   int window_;
-  ReuseCache reuse_;
-  std::array<Bank, ReuseCache::kMostBanks> banks_{};
-  std::array<Cycle, ReuseCache::kSlots> latch_free_at_{};
-  RegisterFileCounters counters_;
-  Cycle matrix_end_ = 0;  // its last read
+  Cycle now_ = 0;
+  std::uint64_t late_ = 0;  // a bit for each cycle from `now_` on that has a late read
   Cycle late_free_at_ = 0;
-  int late_count_ = 0;
-  std::array<LateRead, 24> late_{};  // in order
+  Cycle matrix_end_ = 0;  // its last read
+  RegisterFileCounters counters_;
+  std::array<std::uint64_t, ReuseCache::kMostBanks> taken_{};  // a bit for each port and cycle from `now_` on
+  ReuseCache reuse_;
+  std::array<Cycle, ReuseCache::kSlots> latch_free_at_{};
+  std::array<std::uint8_t, kSlots> late_banks_{};  // by time, round and round
 };
 
 }  // namespace smsim

@@ -19,7 +19,7 @@ class ReuseCache {
     std::uint16_t& slot = slots_[operand.latch];
     const auto tag = static_cast<std::uint16_t>((warp + 1) << 8 | operand.reg);
     const bool hit = slot == tag;
-    slot = operand.keep ? tag : 0;
+    slot = tag & -static_cast<int>(operand.keep);
     return hit;
   }
 

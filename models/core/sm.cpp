@@ -1,6 +1,9 @@
 #include "models/core/sm.h"
 
 #include <algorithm>
+#include <limits>
+
+#include "traces/support/vector_clones.h"
 
 namespace smsim {
 
@@ -29,8 +32,8 @@ void Sm::signals_arrived() {
 }
 
 inline Cycle Sm::next_rare_event() const {
-  return std::min({next_start_, units_.link.next_reply(), units_.instructions.next_prefetch(),
-                   units_.async == nullptr ? kNever : units_.async->next_event()});
+  return earliest(next_start_, units_.link.next_reply(), units_.instructions.next_prefetch(),
+                  units_.async == nullptr ? kNever : units_.async->next_event());
 }
 
 Cycle Sm::next_event() {
@@ -42,28 +45,44 @@ Cycle Sm::next_event() {
 }
 
 Cycle Sm::run(Cycle until) {
-  const bool every_cycle = kernel_->tick_every_cycle;
-  const auto count = static_cast<int>(sub_cores_.size());
   constexpr Cycle kLongStretch = 100;
-  const Cycle first = every_cycle ? now_ : next_event();
+  const Cycle first = kernel_->tick_every_cycle ? now_ : next_event();
   if (until - first > kLongStretch) {
     for (const SubCore& sub_core : sub_cores_) sub_core.prefetch();
   }
-  for (Cycle now = first; now < std::min(until, units_.link.horizon());) {
-    if (next_rare_event() <= now) step_rare(now);
-    if (units_.lsu.next_event() <= now || every_cycle) units_.lsu.step(now);
-    if (!units_.completions.empty()) deliver(now, 0);
-    for (int each = 0; each < count; ++each) {
-      if (sub_cores_[each].next_event() > now && !every_cycle) continue;
-      sub_cores_[each].step(now);
-      if (!units_.completions.empty() || units_.shared_signalled) deliver(now, each + 1);
-    }
-    Cycle next = std::min(next_rare_event(), units_.lsu.next_event());
-    for (const SubCore& sub_core : sub_cores_) next = std::min(next, sub_core.next_event());
-    now = every_cycle ? now + 1 : std::max(next, now + 1);
-  }
+  if (first < until) run_cycles(first, until);
   now_ = std::max(now_, std::min(until, units_.link.horizon()));
   return std::min(now_, until);
+}
+
+inline unsigned Sm::sub_cores_due(Cycle time) const {
+  unsigned due = 0;
+  for (auto each = sub_cores_.rbegin(); each != sub_cores_.rend(); ++each)
+    due = 2 * due + unsigned{each->next_event() <= time};
+  return due;
+}
+
+SMSIM_SCALAR_CLONES void Sm::run_cycles(Cycle now, Cycle until) {
+  const bool every_cycle = kernel_->tick_every_cycle;
+  for (Cycle rare = next_rare_event(); now < earliest(until, units_.link.horizon());) {
+    const Cycle due = every_cycle ? std::numeric_limits<Cycle>::max() : now;
+    if (rare <= now) step_rare(now);
+    if (units_.lsu.next_event() <= due) units_.lsu.step(now);
+    // Each sub-core hears of what those before it did in this cycle.
+    if (!units_.completions.empty()) deliver(now, 0);
+    for (unsigned waiting = sub_cores_due(due); waiting != 0;) {
+      const int each = std::countr_zero(waiting);
+      waiting &= waiting - 1;
+      sub_cores_[each].step(now);
+      if (units_.completions.empty() && !units_.shared_signalled) continue;
+      deliver(now, each + 1);
+      waiting = sub_cores_due(due) & ~1U << each;
+    }
+    Cycle next = kNever;
+    for (const SubCore& sub_core : sub_cores_) next = earliest(next, sub_core.next_event());
+    rare = next_rare_event();
+    now = every_cycle ? now + 1 : latest(earliest(next, rare, units_.lsu.next_event()), now + 1);
+  }
 }
 
 void Sm::step_rare(Cycle now) {
@@ -110,7 +129,7 @@ void Sm::start_block(Cycle now) {
 }
 
 // The first `stepped` sub-cores are already through cycle `now`.
-void Sm::deliver(Cycle now, int stepped) {
+SMSIM_SCALAR_CLONES void Sm::deliver(Cycle now, int stepped) {
   for (const Completion& completion : units_.completions) {
     SubCore& sub_core = sub_cores_[completion.ticket.sub_core];
     if (completion.kind == Completion::Kind::kRetired) {

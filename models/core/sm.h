@@ -51,10 +51,12 @@ class alignas(64) Sm {
   };
 
   Cycle next_rare_event() const;
-  void step_rare(Cycle now);
+  unsigned sub_cores_due(Cycle time) const;
+  void run_cycles(Cycle now, Cycle until);
+  [[gnu::noinline]] void step_rare(Cycle now);
   void start_block(Cycle now);
-  void deliver(Cycle now, int stepped);
-  void warp_retired(ResidentBlock& block, Cycle now);
+  [[gnu::noinline]] void deliver(Cycle now, int stepped);
+  [[gnu::noinline]] void warp_retired(ResidentBlock& block, Cycle now);
 
   const KernelContext* kernel_;
   int index_;

@@ -11,6 +11,8 @@ namespace {
 
 constexpr WarpMask bit(int slot) { return WarpMask{1} << slot; }
 
+constexpr std::array kThrottles{Stall::kMathPipeThrottle, Stall::kBranchResolving, Stall::kMioThrottle,
+                                Stall::kLgThrottle, Stall::kTexThrottle};
 // The byte of Passed::throttled in which a full port counts.
 constexpr auto kThrottleShifts = [] {
   std::array<std::uint8_t, kPorts> shifts{};
@@ -19,12 +21,25 @@ constexpr auto kThrottleShifts = [] {
   }
   return shifts;
 }();
+// All ones for the ports that stand still in a freeze.
+constexpr auto kPipeMasks = [] {
+  std::array<Cycle, kPorts> masks{};
+  std::fill_n(masks.begin(), static_cast<int>(Port::kXu), -1);
+  return masks;
+}();
+
+std::vector<std::string> metric_names(const char* prefix, std::span<const char* const> names) {
+  std::vector<std::string> metrics;
+  for (const char* name : names) metrics.push_back(fmt::format("{}{}.sum", prefix, name));
+  return metrics;
+}
 
 }  // namespace
 
 SubCore::SubCore(const KernelContext& kernel, SmUnits& units, int index)
     : observer_(units.observer),
       scoreboarded_(!kernel.scoreboard.ops.empty()),
+      always_due_(kernel.tick_every_cycle ? ~WarpMask{0} : 0),
       free_(~WarpMask{0} >> (kMostWarpsPerSubCore - kernel.warps_per_sub_core)),
       alternatives_(Alternatives::of(*kernel.config, kernel.program)),
       kernel_(&kernel),
@@ -70,74 +85,79 @@ void SubCore::admit(ResidentBlock& block, int index, Cycle time, Cycle now) {
 }
 
 void SubCore::step(Cycle now) {
-  const Cycle span = now - std::exchange(last_step_, now);
-  charge(Stall::kNotSelected, span * passed_.not_selected);
-  charge(Stall::kDispatch, span * passed_.dispatch);
-  charge(Stall::kMathPipeThrottle, span * passed_.throttled[0]);
-  charge(Stall::kBranchResolving, span * passed_.throttled[1]);
-  charge(Stall::kMioThrottle, span * passed_.throttled[2]);
-  charge(Stall::kLgThrottle, span * passed_.throttled[3]);
-  charge(Stall::kTexThrottle, span * passed_.throttled[4]);
-  passed_ = {};
-
+  charge_passed(now);
   while (now > freeze_at_) apply_freeze();
-  const WarpMask due = wheel_.take(now);
   const WarpMask slept = asleep_;
-  wake(kernel_->tick_every_cycle ? asleep_ : due & asleep_, now);
+  wake((wheel_.take(now) | always_due_) & slept, now);
   if (now == freeze_at_) apply_freeze();
+  const Cycle next = all_ready_ == 0 ? kNever : choose(slept, now);
+  next_event_ = next == now + 1 ? next : std::min(next, wheel_.next(now + 1));
+}
 
-  Cycle next = kNever;
-  if (ready_count_ != 0) {
-    // While the sub-core is frozen its pipes stand still too.
-    const Cycle pipe_shift = slip_ - std::max<Cycle>(frozen_until_ - now, 0);
-    WarpMask eligible = 0;
-    int eligible_count = 0;
-    const unsigned held_back = units_->accumulators.block(now) ? hold_back_for_accumulators(pipe_shift, now) : 0;
-    if (held_back != 0) next = now + 1;
-    // Written with masks, as the host cannot predict which ports are open.
-    std::uint64_t throttled = 0;
-    for_each_bit(wanted_ports_ & ~held_back, [&](int port) {
-      const Cycle free_at = port_free_at(static_cast<Port>(port), pipe_shift);
-      const Cycle open = -Cycle{free_at <= now};
-      eligible |= ready_[port] & static_cast<WarpMask>(open);
-      eligible_count += ready_counts_[port] & static_cast<int>(open);
-      throttled += static_cast<std::uint64_t>(ready_counts_[port] & ~open) << kThrottleShifts[port];
-      next = std::min(next, free_at | (kNever & open));
-    });
-    passed_.throttled = std::bit_cast<decltype(passed_.throttled)>(throttled);
-    if (observer_ != nullptr) tell_ready(eligible, held_back, now);
-    if (now < frozen_until_) {
-      passed_.dispatch += static_cast<std::uint8_t>(eligible_count);
-      next = std::min(next, frozen_until_);
-    } else if (const int slot = eligible == 0 ? kNoWarp : pick(eligible, slept); slot != kNoWarp) {
-      Warp& warp = warps_[slot];
-      const auto port = static_cast<int>(warp.op->port);
-      ready_[port] &= ~bit(slot);
-      wanted_ports_ &= ~(unsigned{--ready_counts_[port] == 0} << port);
-      --ready_count_;
-      passed_.not_selected = static_cast<std::uint8_t>(eligible_count - 1);
-      issue(slot, now);
-      if (alternatives_) [[unlikely]]
-        tell_alternatives(slot, now);
-      if (warp.only_stalled && warp.stall_end == now + 1) {
-        make_ready(slot);
-      } else {
-        asleep_ |= bit(slot);
-        if (const Cycle time = blocked_until(warp); time < kNever) wheel_.add(slot, time, now + 1);
-      }
-      next = ready_count_ != 0 ? now + 1 : kNever;
-    } else if (eligible != 0) {
-      passed_.not_selected = static_cast<std::uint8_t>(eligible_count);
-      next = now + 1;
-    }
+inline void SubCore::charge_passed(Cycle now) {
+  const Cycle span = now - std::exchange(last_step_, now);
+  const Passed passed = std::exchange(passed_, {});
+  charge(Stall::kNotSelected, span * passed.not_selected);
+  charge(Stall::kDispatch, span * passed.dispatch);
+#pragma GCC unroll 8
+  for (std::size_t byte = 0; byte < kThrottles.size(); ++byte)
+    charge(kThrottles[byte], span * static_cast<std::uint8_t>(passed.throttled >> 8 * byte));
+}
+
+// Issues from one of the ready warps if it can. Returns when to try again.
+inline Cycle SubCore::choose(WarpMask woken, Cycle now) {
+  // While the sub-core is frozen its pipes stand still too.
+  const Cycle pipe_shift = slip_ - std::max<Cycle>(frozen_until_ - now, 0);
+  const unsigned held_back = units_->accumulators.block(now) ? hold_back_for_accumulators(pipe_shift, now) : 0;
+  // Written with masks, as the host cannot predict which ports are open. An open one's wait wraps round.
+  WarpMask eligible = 0;
+  std::uint64_t throttled = 0;
+  std::uint64_t least_wait = held_back != 0 ? 0 : kNever;
+  for_each_bit(wanted_ports_ & ~held_back, [&](unsigned port) {
+    const Cycle wait = port_free_at(static_cast<Port>(port), pipe_shift) - (now + 1);
+    const auto open = static_cast<WarpMask>(wait >> 63);
+    eligible |= ready_[port] & open;
+    throttled += static_cast<std::uint64_t>(std::popcount(ready_[port] & ~open)) << kThrottleShifts[port];
+    least_wait = std::min(least_wait, static_cast<std::uint64_t>(wait));
+  });
+  passed_.throttled = throttled;
+  if (observer_ != nullptr) [[unlikely]]
+    tell_ready(eligible, held_back, now);
+  const Cycle opens = std::min(now + 1 + static_cast<Cycle>(least_wait), freeze_at_);
+  if (now < frozen_until_) {
+    passed_.dispatch += std::popcount(eligible);
+    return std::min(opens, frozen_until_);
   }
-  if (ready_count_ != 0) next = std::min(next, freeze_at_);
-  next_event_ = std::min(next, wheel_.next(now + 1));
+  if (eligible == 0) return opens;
+  passed_.not_selected = std::popcount(eligible);
+  const int slot = pick(eligible, woken);
+  if (slot == kNoWarp) return now + 1;
+
+  --passed_.not_selected;
+  Warp& warp = warps_[slot];
+  const auto port = static_cast<int>(warp.op->port);
+  all_ready_ ^= bit(slot);
+  ready_[port] ^= bit(slot);
+  wanted_ports_ ^= unsigned{ready_[port] == 0} << port;
+  issue(warp, slot, now);
+  if (alternatives_) [[unlikely]]
+    tell_alternatives(slot, now);
+  if (warp.only_stalled && warp.stall_end == now + 1) {
+    make_ready(warp, slot);
+  } else {
+    asleep_ |= bit(slot);
+    if (const Cycle time = blocked_until(warp); time < kNever) wheel_.add(slot, time, now + 1);
+  }
+  return all_ready_ != 0 ? now + 1 : kNever;
 }
 
 inline int SubCore::pick(WarpMask eligible, WarpMask woken) {
   if (!alternatives_ || alternatives_->policy() == nullptr) [[likely]]
     return scheduler_.pick(eligible, woken);
+  return pick_by_policy(eligible);
+}
+
+int SubCore::pick_by_policy(WarpMask eligible) {
   const int slot = alternatives_->policy()->pick(eligible);
   if (slot != kNoWarp && (slot < 0 || slot >= kMostWarpsPerSubCore || (eligible & bit(slot)) == 0))
     throw std::logic_error(fmt::format("the scheduler {} picked a warp that cannot issue", config_->scheduler.policy));
@@ -160,20 +180,19 @@ inline void SubCore::wake(WarpMask due, Cycle now) {
     account_sleep(warp, now);
     asleep_ &= ~bit(slot);
     if (warp.gate == Gate::kExit) return retire(slot, now);
-    make_ready(slot);
+    make_ready(warp, slot);
   });
 }
 
-inline void SubCore::make_ready(int slot) {
-  const auto port = static_cast<int>(warps_[slot].op->port);
+inline void SubCore::make_ready(const Warp& warp, int slot) {
+  const auto port = static_cast<int>(warp.op->port);
   ready_[port] |= bit(slot);
-  ++ready_counts_[port];
-  ++ready_count_;
+  all_ready_ |= bit(slot);
   wanted_ports_ |= 1U << port;
 }
 
 inline Cycle SubCore::blocked_until(const Warp& warp) const {
-  return warp.only_stalled ? warp.stall_end + (slip_ - warp.slip) : warp.wakes_at;
+  return warp.wakes_at + ((slip_ - warp.slip) & -Cycle{warp.only_stalled});
 }
 
 // Calls `spend` with each reason in turn and its cycles, which may be 0.
@@ -190,7 +209,7 @@ inline void SubCore::divide_sleep(const Warp& warp, Cycle now, Spend spend) cons
   if (warp.only_stalled) return;
   Cycle accounted = warp.stall_end;
   const auto spend_until = [&](Stall reason, Obstacle obstacle, Cycle end) {
-    end = std::clamp(end, accounted, now);
+    end = earliest(latest(end, accounted), now);
     spend(reason, obstacle, end - std::exchange(accounted, end));
   };
   spend_until(warp.hold_reason, Obstacle::kHold, warp.hold_until);
@@ -204,7 +223,8 @@ inline void SubCore::divide_sleep(const Warp& warp, Cycle now, Spend spend) cons
 }
 
 inline void SubCore::account_sleep(Warp& warp, Cycle now) {
-  if (observer_ != nullptr) tell_sleep(warp, now);
+  if (observer_ != nullptr) [[unlikely]]
+    tell_sleep(warp, now);
   divide_sleep(warp, now, [this](Stall reason, Obstacle, Cycle cycles) { charge(reason, cycles); });
   warp.dispatch_held = 0;
 }
@@ -218,8 +238,6 @@ void SubCore::tell_sleep(const Warp& warp, Cycle now) const {
 
 // The warp that is then chosen has waited for no time.
 void SubCore::tell_ready(WarpMask eligible, unsigned held_back, Cycle now) const {
-  constexpr std::array kThrottles{Stall::kMathPipeThrottle, Stall::kBranchResolving, Stall::kMioThrottle,
-                                  Stall::kLgThrottle, Stall::kTexThrottle};
   for_each_bit(wanted_ports_, [&](int port) {
     for_each_bit(ready_[port], [&](int slot) {
       const Ticket warp = name_of(warps_[slot]);
@@ -242,12 +260,14 @@ void SubCore::reconsider(int slot, Cycle now) {
 }
 
 void SubCore::update_wake_time(Warp& warp) const {
-  if (warp.gate != Gate::kNone) warp.hold_until = gate_opens(warp);
-  warp.wakes_at =
-      std::max({warp.stall_end, warp.hold_until, warp.fetched_at, warp.op->waits_for_barrier ? warp.barrier_until : 0,
-                warp.counters.zero_at(warp.op->control.wait_mask)});
+  if (warp.gate != Gate::kNone) [[unlikely]]
+    warp.hold_until = gate_opens(warp);
+  const Cycle barrier = warp.barrier_until & -Cycle{warp.op->waits_for_barrier};
+  warp.wakes_at = latest(warp.stall_end, warp.hold_until, warp.fetched_at, barrier,
+                         warp.counters.zero_at(warp.op->control.wait_mask));
   if (scoreboarded_) warp.wakes_at = std::max(warp.wakes_at, register_wait(warp).all);
-  if (!warp.polls) return;
+  if (!warp.polls) [[likely]]
+    return;
   warp.signalled_at = signals_seen_at(warp);
   warp.wakes_at = std::max(warp.wakes_at, warp.signalled_at);
 }
@@ -279,10 +299,7 @@ Cycle SubCore::gate_opens(const Warp& warp) const {
 }
 
 inline Cycle SubCore::port_free_at(Port port, Cycle pipe_shift) const {
-  const int queue = static_cast<int>(port) - static_cast<int>(Port::kXu);
-  const Cycle pipe = pipes_.free_at(queue < 0 ? port : Port::kNone) + pipe_shift;
-  const Cycle queued = queue_free_at_[std::max(queue, 0)];
-  return queue < 0 ? pipe : queued;
+  return pipes_.free_at(port) + (pipe_shift & kPipeMasks[static_cast<int>(port)]);
 }
 
 // Returns the ports that are free, but whose instructions cannot read registers in this cycle.
@@ -292,7 +309,7 @@ unsigned SubCore::hold_back_for_accumulators(Cycle pipe_shift, Cycle now) {
        {Port::kAlu, Port::kEitherAlu, Port::kFma, Port::kFmaHeavy, Port::kFp16, Port::kFp64, Port::kTensor}) {
     if (port_free_at(port, pipe_shift) > now) continue;
     ports |= 1U << static_cast<int>(port);
-    passed_.dispatch += ready_counts_[static_cast<int>(port)];
+    passed_.dispatch += std::popcount(ready_[static_cast<int>(port)]);
   }
   return ports & wanted_ports_;
 }
@@ -307,8 +324,12 @@ void SubCore::prefetch() const {
 
 void SubCore::note_queues() {
   const Cycle lsu = units_->lsu.free_at(index_);
-  queue_free_at_ = {xu_.free_at(), units_->fp64.free_at(index_),       units_->adu.free_at(index_), lsu,
-                    lsu,           units_->lsu.texture_free_at(index_)};
+  pipes_.note_queue(Port::kLsuShared, lsu);
+  pipes_.note_queue(Port::kLsuGlobal, lsu);
+  pipes_.note_queue(Port::kXu, xu_.free_at());
+  pipes_.note_queue(Port::kFp64Unit, units_->fp64.free_at(index_));
+  pipes_.note_queue(Port::kAdu, units_->adu.free_at(index_));
+  pipes_.note_queue(Port::kTexture, units_->lsu.texture_free_at(index_));
 }
 
 void SubCore::apply_freeze() {
@@ -398,13 +419,12 @@ void SubCore::report(Metrics& metrics) const {
   metrics.add(counters_);
   metrics.add(registers_.counters());
   if (alternatives_) alternatives_->report(metrics);
-  const auto add = [&](const std::string& name, auto count) { metrics.add(name, static_cast<double>(count)); };
-  for (std::size_t reason = 0; reason < stalls_.size(); ++reason) {
-    add(fmt::format("smsp__warps_issue_stalled_{}.sum", kStallNames[reason]), stalls_[reason]);
-  }
-  for (std::size_t tally = 1; tally < tallies_.size(); ++tally) {
-    add(fmt::format("sm__inst_executed_pipe_{}.sum", kTallyNames[tally]), tallies_[tally]);
-  }
+  const auto add = [&](std::string_view name, auto count) { metrics.add(name, static_cast<double>(count)); };
+  static const auto kStallMetrics = metric_names("smsp__warps_issue_stalled_", kStallNames);
+  static const auto kTallyMetrics = metric_names("sm__inst_executed_pipe_", kTallyNames);
+  add(kStallMetrics[static_cast<int>(Stall::kSelected)], counters_.instructions);
+  for (std::size_t reason = 0; reason < stalls_.size(); ++reason) add(kStallMetrics[reason], stalls_[reason]);
+  for (std::size_t tally = 1; tally < tallies_.size(); ++tally) add(kTallyMetrics[tally], tallies_[tally]);
   if (!config_->pipes.fp16_separate) add("sm__inst_executed_pipe_fma.sum", tallies_[static_cast<int>(Tally::kFp16)]);
   add("sm__inst_executed_pipe_fmaheavy.sum", pipes_.heavy_instructions());
   add("sm__inst_executed_pipe_fmalite.sum", pipes_.lite_instructions());

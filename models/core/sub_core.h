@@ -45,13 +45,13 @@ class alignas(64) SubCore {
   Cycle next_event() const { return next_event_; }
   void step(Cycle now);
   // Asks the host for the warps' state, which its cache has lost since the last window.
-  void prefetch() const;
+  [[gnu::noinline]] void prefetch() const;
 
   // News from the other units. `now` is the first cycle that this sub-core has not yet stepped through.
   void complete(const Completion& completion, Cycle now);
   void instructions_arrived(std::uint32_t line, Cycle now);
   void constants_arrived(std::uint32_t address, Cycle now);
-  void signals_arrived(Cycle now);
+  [[gnu::noinline]] void signals_arrived(Cycle now);
 
   ResidentBlock& block_of(int warp) const { return *warps_[warp].block; }
   std::uint64_t instructions() const { return counters_.instructions; }
@@ -60,9 +60,13 @@ class alignas(64) SubCore {
   void describe_warps(std::vector<std::string>& lines) const;
 
  private:
+  // Sm::run has all the rest inline, but for what is rare.
   // sub_core.cpp: waking, choosing and accounting
   int pick(WarpMask eligible, WarpMask woken);
-  void tell_alternatives(int slot, Cycle now);
+  [[gnu::noinline]] int pick_by_policy(WarpMask eligible);
+  void charge_passed(Cycle now);
+  Cycle choose(WarpMask woken, Cycle now);
+  [[gnu::noinline]] void tell_alternatives(int slot, Cycle now);
   void wake(WarpMask due, Cycle now);
   Cycle blocked_until(const Warp& warp) const;
   template <class Spend>
@@ -70,34 +74,34 @@ class alignas(64) SubCore {
   void account_sleep(Warp& warp, Cycle now);
   void reconsider(int slot, Cycle now);
   void update_wake_time(Warp& warp) const;
-  Cycle signals_seen_at(const Warp& warp) const;
-  Cycle gate_opens(const Warp& warp) const;
+  [[gnu::noinline]] Cycle signals_seen_at(const Warp& warp) const;
+  [[gnu::noinline]] Cycle gate_opens(const Warp& warp) const;
   Cycle port_free_at(Port port, Cycle pipe_shift) const;
-  unsigned hold_back_for_accumulators(Cycle pipe_shift, Cycle now);
-  void make_ready(int slot);
+  [[gnu::noinline]] unsigned hold_back_for_accumulators(Cycle pipe_shift, Cycle now);
+  void make_ready(const Warp& warp, int slot);
   void note_queues();
   void apply_freeze();
   Cycle write_back(const Completion& completion, Cycle now);
-  void retire(int slot, Cycle now);
+  [[gnu::noinline]] void retire(int slot, Cycle now);
 
   // What only an observer needs. Whatever is charged to a reason must be told to it too.
   Ticket name_of(const Warp& warp) const { return ticket_for(static_cast<int>(&warp - warps_.data()), *warp.op); }
-  [[gnu::cold]] void tell_sleep(const Warp& warp, Cycle now) const;
-  [[gnu::cold]] void tell_ready(WarpMask eligible, unsigned held_back, Cycle now) const;
+  [[gnu::cold, gnu::noinline]] void tell_sleep(const Warp& warp, Cycle now) const;
+  [[gnu::cold, gnu::noinline]] void tell_ready(WarpMask eligible, unsigned held_back, Cycle now) const;
 
   // issue.cpp: what an instruction does
-  void issue(int slot, Cycle now);
+  void issue(Warp& warp, int slot, Cycle now);
   bool constant_is_cached(Warp& warp, Cycle now);
-  int start_special(Warp& warp, Cycle now);
-  void act(Warp& warp, int slot, Cycle now);
-  bool issue_async(Warp& warp, const Ticket& ticket, Cycle now);
-  void post_signals(const Warp& warp, Cycle now);
-  void sleep(Warp& warp, Cycle now) const;
+  [[gnu::noinline]] int start_special(Warp& warp, Cycle now);
+  [[gnu::noinline]] void act(Warp& warp, int slot, Cycle now);
+  [[gnu::noinline]] bool issue_async(Warp& warp, const Ticket& ticket, Cycle now);
+  [[gnu::noinline]] void post_signals(const Warp& warp, Cycle now);
+  [[gnu::noinline]] void sleep(Warp& warp, Cycle now) const;
   void reach_barrier(Warp& warp) const;
-  void arrive_at_barrier(Warp& warp, int slot, Cycle time);
+  [[gnu::noinline]] void arrive_at_barrier(Warp& warp, int slot, Cycle time);
   void advance(Warp& warp, int slot, Cycle now);
-  void redirect(Warp& warp, const MicroOp& from, LaneMask lanes, Cycle now);
-  void fetch(Warp& warp, Cycle wanted, Cycle now);
+  [[gnu::noinline]] void redirect(Warp& warp, const MicroOp& from, LaneMask lanes, Cycle now);
+  [[gnu::noinline]] void fetch(Warp& warp, Cycle wanted, Cycle now);
   void prepare(Warp& warp, Cycle now);
   Ticket ticket_for(int slot, const MicroOp& op) const {
     return {static_cast<std::uint8_t>(index_), static_cast<std::uint8_t>(slot), op.control.write_counter,
@@ -109,7 +113,7 @@ class alignas(64) SubCore {
   Scoreboard::Wait register_wait(const Warp& warp) const {
     return scoreboards_[&warp - warps_.data()].wait(index_of(warp));
   }
-  void derive_stall(Warp& warp, Cycle now);
+  [[gnu::noinline]] void derive_stall(Warp& warp, Cycle now);
   void release(int slot, std::uint8_t counter, Cycle time, Cycle now) {
     if (counter >= Scoreboard::kFirstHold) return scoreboards_[slot].release(counter, time);
     warps_[slot].counters.release(counter, time, now);
@@ -121,19 +125,18 @@ class alignas(64) SubCore {
   Cycle last_step_ = 0;
   // The ready warps that the last step passed over, by reason.
   struct Passed {
-    std::uint8_t not_selected = 0;
-    std::uint8_t dispatch = 0;
-    std::array<std::uint8_t, 8> throttled{};  // math, convergence, MIO, local and global, texture
+    int not_selected = 0;
+    int dispatch = 0;
+    std::uint64_t throttled = 0;  // a byte each: math, convergence, MIO, local and global, texture
   } passed_;
   SmObserver* observer_;
   bool scoreboarded_;
+  WarpMask always_due_;  // all, where every cycle is to tick
   WarpMask free_;
   WarpMask asleep_ = 0;
   unsigned wanted_ports_ = 0;
-  int ready_count_ = 0;
+  WarpMask all_ready_ = 0;
   std::array<WarpMask, kPorts> ready_{};
-  std::array<std::uint8_t, kPorts> ready_counts_{};
-  std::array<Cycle, kPorts - static_cast<int>(Port::kXu)> queue_free_at_{};  // as of the last note_queues()
 
   // A wait for the register banks freezes the pipeline two cycles after the issue, when it is found.
   Cycle slip_ = 0;

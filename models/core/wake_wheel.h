@@ -31,7 +31,7 @@ class WakeWheel {
   // The first cycle from `now` on that has a warp.
   Cycle next(Cycle now) const {
     if (occupied_ == 0) return kNever;
-    return now + std::countr_zero(std::rotr(occupied_, static_cast<int>(now % kSlots)));
+    return now + std::countr_zero(std::rotr(occupied_, static_cast<int>(now & (kSlots - 1))));
   }
 
  private:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 
 #include "models/async/block_barriers.h"
@@ -10,6 +11,10 @@
 #include "traces/format/stream_reader.h"
 
 namespace smsim {
+
+// By value, unlike std::max and std::min, so that the compiler needs no branch.
+constexpr Cycle latest(Cycle first, auto... rest) { return ((first = rest > first ? rest : first), ...); }
+constexpr Cycle earliest(Cycle first, auto... rest) { return ((first = rest < first ? rest : first), ...); }
 
 // A block while it is on an SM.
 struct ResidentBlock {
@@ -48,26 +53,27 @@ struct alignas(64) Warp {
   std::uint8_t stall_count = 0;
   std::uint16_t queued = 0;  // instructions of variable latency whose end is unknown
   std::uint32_t line = 0;    // of the code
+  LaneMask at_barrier = 0;   // lanes that have reached a barrier which the warp has not yet arrived at
   Cycle hold_until = 0;
   Cycle fetched_at = 0;  // when that line came
   Cycle barrier_until = 0;
-  Cycle bypass_until = 0;
-  Cycle drained_at = 0;
+  std::uint64_t instructions = 0;
+  std::uint32_t missed_constant = 0;
+  LaneMask parked = 0;  // lanes that took the other way at a branch and have not yet run
+  StreamReader stream;  // with its start, a plain instruction needs only the first two lines of the host's cache
   DependenceCounters counters;
-  StreamReader stream;
 
+  Cycle drained_at = 0;
+  Cycle bypass_until = 0;
   Cycle signalled_at = 0;  // when it polls: the last of those writes
   const MicroOp* counter_wait = nullptr;
-  std::uint32_t missed_constant = 0;
-  LaneMask parked = 0;      // lanes that took the other way at a branch and have not yet run
-  LaneMask at_barrier = 0;  // lanes that have reached a barrier which the warp has not yet arrived at
-  std::uint8_t barrier = 0;
-  bool barrier_waits = false;
-  int barrier_threads = 0;
-  std::uint64_t instructions = 0;
   Cycle started_at = 0;
   ResidentBlock* block = nullptr;
+  std::uint8_t barrier = 0;
+  bool barrier_waits = false;
+  std::uint16_t barrier_threads = 0;
   int index = 0;  // in the block
 };
+static_assert(!std::has_single_bit(sizeof(Warp)), "the warps' first lines would share a few sets of the host's cache");
 
 }  // namespace smsim

@@ -1,7 +1,11 @@
 #include <fmt/core.h>
+#include <malloc.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
 #include <new>
 #include <string>
 #include <system_error>
@@ -44,6 +48,19 @@ std::string perform(std::vector<std::string> arguments) {
   throw InputError(fmt::format("this smsim has no command `{}`{}", arguments[0], suggestion(arguments[0], known)));
 }
 
+// A window visits every SM's state, in more small pages than the host's TLB holds. So the heap grows at once by a
+// stretch of huge pages, of which only those that are touched take memory.
+void use_huge_pages() {
+  constexpr int kStretchBytes = 128 << 20;
+  constexpr int kLargestFromHeap = 4 << 20;
+  char* const start = static_cast<char*>(sbrk(0));
+  mallopt(M_TOP_PAD, kStretchBytes);
+  mallopt(M_MMAP_THRESHOLD, kLargestFromHeap);
+  void* volatile const first = std::malloc(kLargestFromHeap / 2);
+  std::free(first);
+  madvise(start, static_cast<char*>(sbrk(0)) - start, MADV_HUGEPAGE);
+}
+
 int complain(int status, const char* message, const char* preface = "") {
   std::fprintf(stderr, "smsim: %s%s\n", preface, message);
   return status;
@@ -54,6 +71,7 @@ int complain(int status, const char* message, const char* preface = "") {
 
 int main(int argc, char** argv) {
   using namespace smsim;
+  use_huge_pages();
   try {
     fmt::print("{}", perform({argv + 1, argv + argc}));
     if (std::fflush(stdout) != 0) throw std::system_error(errno, std::generic_category(), "cannot write to stdout");

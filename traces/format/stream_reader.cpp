@@ -44,8 +44,8 @@ Piece BlockPieces::next(int warp) {
 
 void StreamReader::open(BlockPieces& pieces, int warp, std::size_t program_size) {
   pieces_ = &pieces;
-  warp_ = warp;
-  program_size_ = program_size;
+  warp_ = static_cast<std::uint8_t>(warp);
+  program_size_ = static_cast<std::uint32_t>(program_size);
   until_record_ = 1;
   tag_ = Tag::kPause;
   last_base_ = {};

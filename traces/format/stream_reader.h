@@ -53,10 +53,10 @@ class StreamReader {
   std::uint64_t until_record_ = 0;
   Step step_;
   stream::Tag tag_ = stream::Tag::kPause;
-  int warp_ = 0;
+  std::uint8_t warp_ = 0;
+  std::uint32_t program_size_ = 0;
   const std::uint8_t* cursor_ = nullptr;
   const std::uint8_t* end_ = nullptr;
-  std::size_t program_size_ = 0;
   std::array<std::uint64_t, kSpaces> last_base_{};
   BlockPieces* pieces_ = nullptr;
   Piece piece_;

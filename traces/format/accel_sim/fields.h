@@ -21,7 +21,7 @@ class Fields {
   }
 
   // Passes these whole fields, if they come next.
-  bool take(std::string_view fields) {
+  [[gnu::always_inline]] bool take(std::string_view fields) {
     if (!rest().starts_with(fields) || !ends_field(at_ + fields.size())) return false;
     at_ += fields.size();
     skip_blanks();
@@ -71,7 +71,7 @@ class Fields {
 
   // Several times as fast as std::from_chars, and most of a trace is numbers.
   template <unsigned kBase>
-  std::uint64_t digits(const char* first, const char* what, std::uint64_t most) {
+  [[gnu::always_inline]] std::uint64_t digits(const char* first, const char* what, std::uint64_t most) {
     constexpr int kLongest = kBase == 16 ? 16 : 20;
     std::uint64_t value = 0;
     const char* at = first;
