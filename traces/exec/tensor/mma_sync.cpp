@@ -8,6 +8,7 @@
 #include "traces/exec/ops/each_lane.h"
 #include "traces/exec/ops/families.h"
 #include "traces/exec/tensor/fragments.h"
+#include "traces/exec/tensor/panel_cache.h"
 
 namespace smsim::exec {
 namespace {
@@ -57,6 +58,11 @@ void apply_scales(const Product& product, const Words& lanes, Word member, Word 
   }
 }
 
+Tile read_sum(const Warp& warp, const Op& op, const Arithmetic& arithmetic, int half) {
+  if (warp.test(op.conditions[0]) == 0) return {};
+  return read_tile(warp, op.in[kC] + half * tile_registers(arithmetic.accumulator), arithmetic.accumulator);
+}
+
 void multiply(Warp& warp, const Op& op, LaneMask lanes) {
   const auto product = op.details<Product>();
   const Arithmetic& arithmetic = product.arithmetic;
@@ -78,8 +84,36 @@ void multiply(Warp& warp, const Op& op, LaneMask lanes) {
     if (product.scales != 0) {
       apply_scales(product, warp[product.sparse ? extra + 1 : extra], (selectors >> 1 & 2) + half, selectors & 3, a);
     }
-    d[half] =
-        warp.test(op.conditions[0]) != 0 ? read_tile(warp, op.in[kC] + half * step, arithmetic.accumulator) : Tile{};
+    d[half] = read_sum(warp, op, arithmetic, half);
+    multiply_add(arithmetic, a, b, d[half]);
+  }
+  for (int half = 0; half < product.panels; ++half) {
+    write_tile(warp, op.out + half * step, lanes, arithmetic.accumulator, d[half]);
+  }
+}
+
+using FragmentCache = PanelCache<64>;
+
+const Panel& cached_operand(FragmentCache& cache, const Warp& warp, int first, int step, int count, Element element,
+                            bool negate) {
+  const PanelSource source{{warp[static_cast<Row>(first)], warp[static_cast<Row>(first + (count - 1) * step)]},
+                           panel_format(element, negate, count)};
+  return cache.get(first, source, [&](Panel& panel) { read_panel(warp, first, step, count, element, negate, panel); });
+}
+
+// The usual forms, with no sparsity, scales or packing.
+void multiply_dense(Warp& warp, const Op& op, LaneMask lanes) {
+  static thread_local FragmentCache cached_a;
+  static thread_local FragmentCache cached_b;
+  const auto product = op.details<Product>();
+  const Arithmetic& arithmetic = product.arithmetic;
+  const int step = tile_registers(arithmetic.accumulator);
+  const Panel& b = cached_operand(cached_b, warp, op.in[kB], 1, product.b_registers, product.b, product.negates_b);
+  std::array<Tile, 2> d;
+  for (int half = 0; half < product.panels; ++half) {
+    const Panel& a = cached_operand(cached_a, warp, op.in[kA] + half, product.panels, product.b_registers,
+                                    arithmetic.input, product.negates_a);
+    d[half] = read_sum(warp, op, arithmetic, half);
     multiply_add(arithmetic, a, b, d[half]);
   }
   for (int half = 0; half < product.panels; ++half) {
@@ -117,7 +151,8 @@ Handler lower(Decoder& decoder, int rows, int depth, Product product) {
   }
   if (product.sparse) product.selector = static_cast<std::uint8_t>(decoder.integer() & 3);
   decoder.details(product);
-  return vectorized<multiply>();
+  const bool packed = product.nibbles || product.b == Element::kE2m1 || product.arithmetic.input == Element::kE2m1;
+  return product.sparse || product.scales != 0 || packed ? vectorized<multiply>() : vectorized<multiply_dense>();
 }
 
 // Volta's and Turing's m8n8k4: four products, each in two quads that lie 16 lanes apart. A step is two registers of D.

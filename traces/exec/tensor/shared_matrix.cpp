@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <bit>
 #include <cstring>
 
 #include "traces/exec/tensor/fragments.h"
@@ -106,6 +107,15 @@ int SharedMatrix::gather(const SharedMatrix& matrix, int first, Word bytes, int 
     return depth;
   };
   return element_bits == 8 ? rows_of(std::uint8_t{}) : element_bits == 16 ? rows_of(std::uint16_t{}) : rows_of(Word{});
+}
+
+std::array<Words, 2> SharedMatrix::raw(int first) const {
+  std::array<std::array<std::byte, kChunk>, 2 * std::size_t{kPanel}> chunks;
+  for (Word i = 0; i < chunks.size(); ++i) {
+    std::memcpy(&chunks[i], transposed_ ? transposed_at(2 * first, i) : chunk(first + i % kPanel, i / kPanel * kChunk),
+                kChunk);
+  }
+  return std::bit_cast<std::array<Words, 2>>(chunks);
 }
 
 int SharedMatrix::read(int first, Word bytes, int element_bits, Codes& codes) const {

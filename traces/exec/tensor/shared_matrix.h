@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <span>
 
-#include "traces/exec/tensor/arithmetic.h"
+#include "traces/exec/tensor/panel_cache.h"
 
 namespace smsim::exec {
 
@@ -27,6 +27,10 @@ class SharedMatrix {
   // The 16 bytes of an untransposed row that start at `byte`.
   const std::byte* chunk(Word row, Word byte) const;
   Word swizzle_bytes() const { return width_; }
+  // What read() would look at, for 32 bytes of each row, as it lies. A transposed matrix has 16-bit elements.
+  std::array<Words, 2> raw(int first) const;
+  // Where that begins, in units of 32 bytes.
+  Word place_of(int first) const { return (start_ + first / kPanel * stride_) / (2 * kChunk); }
 
  private:
   SharedMatrix(std::span<const std::byte> shared, std::uint64_t descriptor, bool transposed);

@@ -60,6 +60,23 @@ void read_a(const Warp& warp, const Op& op, const Product& product, int half, Pa
   if (product.sparse) a.spread(read_nibbles(warp[op.in[2]], product.selector, element, kRegistersOfA, half), element);
 }
 
+// Every warp that shares a tile of B reads the same panels.
+const Panel& read_b(const SharedMatrix& matrix, const Product& product, int panel, Panel& own) {
+  static thread_local PanelCache<509> cache;
+  const auto decode = [&](Panel& b) {
+    Codes codes;
+    b.decode(product.b, codes, matrix.read(panel * kPanel, product.b_bytes(), bits_of(product.b), codes),
+             product.negates_b);
+  };
+  if (product.sparse) {
+    decode(own);
+    return own;
+  }
+  const PanelSource source{matrix.raw(panel * kPanel),
+                           panel_format(product.b, product.negates_b, int{product.transposes_b})};
+  return cache.get(matrix.place_of(panel * kPanel), source, decode);
+}
+
 void multiply(Warp& warp, const Op& op, LaneMask lanes) {
   const auto product = op.details<Product>();
   const Arithmetic& arithmetic = product.arithmetic;
@@ -72,11 +89,9 @@ void multiply(Warp& warp, const Op& op, LaneMask lanes) {
   for (int half = 0; half < 2; ++half) read_a(warp, op, product, half, a[half]);
   const auto matrix =
       SharedMatrix::of_wgmma(warp.block->shared, wide_scalar(warp, op.in[kDescriptors] + 2), product.transposes_b);
-  Codes codes;
-  Panel b;
+  Panel own;
   for (int panel = 0; panel < product.panels; ++panel) {
-    b.decode(product.b, codes, matrix.read(panel * kPanel, product.b_bytes(), bits_of(product.b), codes),
-             product.negates_b);
+    const Panel& b = read_b(matrix, product, panel, own);
     for (int half = 0; half < 2; ++half) {
       const int offset = (2 * panel + half) * step;
       Tile d = read_tile(warp, accumulates ? op.in[1] + offset : kZeroRow, arithmetic.accumulator);
