@@ -27,7 +27,10 @@ class BlockDispatcher {
 
   // Takes the SMs' vacancies, and sends blocks to fill them.
   void refill();
+  // The grid's last blocks, of those that wait, never start.
+  void leave_out(std::uint64_t blocks) { blocks_ -= blocks; }
 
+  std::uint64_t started() const { return started_; }
   std::uint64_t finished() const { return finished_; }
   bool done() const { return finished_ == blocks_; }
   bool all_started() const { return started_ == blocks_; }

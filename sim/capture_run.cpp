@@ -8,6 +8,7 @@
 
 #include "sim/config/load.h"
 #include "sim/execution.h"
+#include "sim/launch_sampler.h"
 #include "sim/overlap.h"
 #include "sim/residence_tracker.h"
 #include "sim/target.h"
@@ -46,10 +47,21 @@ bool reaches_host(const Record& record, const Residence& residence) {
   });
 }
 
+LaunchSampler sampler_for(const Job& job, const std::vector<Record>& launches) {
+  std::vector<std::string> kinds;
+  if (job.sample)
+    std::ranges::transform(launches, std::back_inserter(kinds), [](const Record& each) { return kind_of(each); });
+  return LaunchSampler(kinds);
+}
+
 class CaptureRun {
  public:
   CaptureRun(const Job& job, Results& results)
-      : job_(job), results_(results), folder_(job.input), launches_(chosen_launches(job, folder_)) {}
+      : job_(job),
+        results_(results),
+        folder_(job.input),
+        launches_(chosen_launches(job, folder_)),
+        sampler_(sampler_for(job, launches_)) {}
 
   void run() {
     if (job_.gpu) choose_gpu(kAnyArchitecture);
@@ -62,6 +74,7 @@ class CaptureRun {
       throw InputError(fmt::format("launch {} of {}: {}", launches_.front().index, job_.input.string(),
                                    results_.kernels.front().error));
     }
+    sampler_.fill_in(results_);
     overlap_kernels(launches_, results_);
     warn_of_gaps();
   }
@@ -92,6 +105,7 @@ class CaptureRun {
     entry.ranges = record.ranges;
     entry.stream = record.stream;
     if (!record.gpu_error.empty()) warn(fmt::format("launch {} failed on the GPU: {}", record.index, record.gpu_error));
+    if (sampler_.skips(results_.kernels.size() - 1, results_)) return;
     std::optional<capture::Replay> replay;
     if (!attempt(entry, [&] { replay.emplace(folder_, record); })) return;
     const Kernel& kernel = replay->launch().kernel;
@@ -99,7 +113,7 @@ class CaptureRun {
     if (architectures_.insert(kernel.program.architecture).second) note_generation(kernel, results_.gpu);
     const bool ran = attempt(entry, [&] {
       KernelResult result = time_with_enough_memory(record, replay);
-      if (!result.partial) entry.check = replay->check();
+      if (!result.cut_short()) entry.check = replay->check();
       entry.unmodelled = replay->unmodelled();
       entry.kernel = std::move(result);
     });
@@ -152,6 +166,7 @@ class CaptureRun {
   Results& results_;
   Folder folder_;
   std::vector<Record> launches_;
+  LaunchSampler sampler_;
   WarmGpu gpu_{results_.gpu};
   ResidenceTracker residences_;
   std::set<int> architectures_;

@@ -38,6 +38,7 @@ RunOptions run_options(const Job& job, const Kernel& kernel, const GpuConfig& gp
   RunOptions options;
   options.derive_stalls = (job.gpu || !job.settings.empty()) && needs_new_stalls(kernel, gpu);
   options.cold = job.cold;
+  options.sample = job.sample;
   options.threads = job.threads;
   options.projection = job.projection;
   options.interrupted = job.interrupted;
@@ -48,18 +49,17 @@ RunOptions run_options(const Job& job, const Kernel& kernel, const GpuConfig& gp
   return options;
 }
 
-KernelResult execute_and_time(Launch& launch, const ExecutorOptions& options, Gpu& gpu, const RunOptions& run,
-                              int threads) {
+KernelResult execute_and_time(Launch& launch, const ExecutorOptions& options, Gpu& gpu, const RunOptions& run) {
   Executor executor(launch, options);
   FrameSource source = [&] { return executor.next_frame(); };
   std::optional<ReadAhead> ahead;
-  if (threads > 1) {
+  if (run.threads > 1) {
     ahead.emplace(source);
     source = [&] { return ahead->next_frame(); };
   }
   LiveTrace trace(launch.kernel, options.resident_blocks, source);
   KernelResult result = gpu.run(trace, run);
-  while (!result.partial && source()) {
+  while (!result.cut_short() && source()) {
   }
   return result;
 }

@@ -13,8 +13,7 @@ namespace smsim {
 ExecutorOptions executor_options(const Job& job, const Kernel& kernel);
 RunOptions run_options(const Job& job, const Kernel& kernel, const GpuConfig& gpu);
 
-KernelResult execute_and_time(Launch& launch, const ExecutorOptions& options, Gpu& gpu, const RunOptions& run,
-                              int threads);
+KernelResult execute_and_time(Launch& launch, const ExecutorOptions& options, Gpu& gpu, const RunOptions& run);
 // For the values alone. Warns where the clock's values in `options` led the kernel another way.
 void execute_to_end(Launch& launch, const ExecutorOptions& options);
 bool reads_clock(const sass::Program& program);

@@ -32,6 +32,7 @@ struct RunOptions {
   int threads = 1;  // results do not depend on it
   Projection* projection = nullptr;
   const std::atomic<bool>* interrupted = nullptr;  // once set, the run ends with a partial result
+  bool sample = false;                             // stop timing once the waves have settled
 };
 
 // The timing model of a whole GPU. L2 keeps its contents from one kernel to the next.

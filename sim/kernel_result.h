@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,15 @@ namespace smsim {
 namespace explain {
 struct Explanation;
 }
+
+// What --sample did with a launch.
+struct Sampled {
+  std::uint64_t timed_blocks = 0;
+  double error = 0;                   // an estimate, as a share of its time
+  std::optional<std::size_t> like{};  // the launch whose figures it has, where it was not timed at all
+
+  bool operator==(const Sampled&) const = default;
+};
 
 struct KernelResult {
   std::string name;
@@ -29,7 +39,9 @@ struct KernelResult {
   double releases_at = 1;
   double waits_at = 1;
   bool partial = false;  // it was interrupted
+  std::optional<Sampled> sampled{};
 
+  bool cut_short() const { return partial || (sampled && sampled->timed_blocks < grid.count()); }
   bool operator==(const KernelResult&) const = default;
 };
 

@@ -80,6 +80,8 @@ KernelRun::KernelRun(const GpuConfig& config, MemorySystem& memory, Trace& trace
       crew_(threads_for(options, config.topology()), options.projection) {
   memory.begin_kernel(kernel_.sm_mhz, options.cold, options.residence);
   if (options.clocks != nullptr) options.clocks->sm_mhz = kernel_.sm_mhz;
+  if (options.sample)
+    sampler_.emplace(trace.kernel().grid.count(), dispatcher_.started(), 1024.0 * config.memory.l2.size_kib);
   const Topology topology = config.topology();
   const std::size_t code_bytes = kernel_.program.ops.size() * sass::kInstructionBytes;
   for (int gpc = 0; gpc < topology.gpc_count; ++gpc)
@@ -117,7 +119,8 @@ KernelResult KernelRun::run() {
     now += window;
     dispatcher_.refill();
     exchange_signals();
-    const Cycle next = next_event(every_cycle ? -1 : now + window);
+    if (sampler_ && sampler_->wants_mark(dispatcher_.finished())) sample_waves(now);
+    const Cycle next = every_cycle ? next_event() : next_event(now + window);
     if (next >= kNever && !dispatcher_.done()) report_deadlock(now);
     if (options_->interrupted != nullptr && *options_->interrupted && sms_[0].active_cycles_until(now) != 0) {
       KernelResult so_far = result(now);
@@ -173,36 +176,35 @@ void KernelRun::exchange_signals() {
   for (Sm& sm : sms_) sm.signals_arrived();
 }
 
-Cycle KernelRun::next_event(Cycle soon) {
+Cycle KernelRun::next_event(std::optional<Cycle> soon) {
   Cycle time = kNever;
   for (Sm& sm : sms_) {
     time = std::min(time, sm.next_event());
-    if (time <= soon) return time;
+    if (soon && time <= *soon) return time;
   }
   for (const Gpc& gpc : gpcs_) time = std::min(time, gpc.cache.next_event());
   return std::min(time, memory_->next_event());
 }
 
+// Where blocks wait for each other, a block that is timed might wait for one that is not.
+void KernelRun::sample_waves(Cycle now) {
+  const std::uint64_t waiting =
+      kernel_.signals.empty() ? kernel_.trace->kernel().grid.count() - dispatcher_.started() : 0;
+  dispatcher_.leave_out(sampler_->mark(now, dispatcher_.finished(), waiting, counted(now, 0)));
+}
+
 void KernelRun::sample_energy(Cycle now) {
   const auto last = static_cast<Cycle>(energy_.empty() ? 0 : energy_.back().cycles);
   if (now / options_->energy_interval == last / options_->energy_interval) return;
-  Metrics metrics;
-  std::vector<UnitLoad> loads;
-  Cycle active = 0;
-  for (const Sm& sm : sms_) {
-    sm.report(metrics);
-    active += sm.active_cycles_until(now);
-  }
-  memory_->report(now, metrics, loads);
+  Metrics metrics = counted(now, 0).metrics;
   const double nanoseconds = std::round(static_cast<double>(now) * 1000 / kernel_.sm_mhz);
-  metrics.set("sm__cycles_active.avg", static_cast<double>(active) / config_->sm_count);
   metrics.set("gpu__time_duration.sum", nanoseconds);
   energy_.push_back({static_cast<double>(now), nanoseconds, energies_of(metrics, *config_)});
 }
 
 // Stores are posted: the SMs fall idle before them, but the kernel does not end. Returns when it does.
 Cycle KernelRun::drain_memory(Cycle now) {
-  for (Cycle next = next_event(-1); next < kNever; next = next_event(-1)) {
+  for (Cycle next = next_event(); next < kNever; next = next_event()) {
     // An L1 may still hold stores back until others are acknowledged.
     const Cycle from = std::max(now, next);
     now = from + memory_->window();
@@ -241,7 +243,8 @@ void KernelRun::note_hand_over(KernelResult& result) const {
   result.waits_at = share(all.first_wait);
 }
 
-KernelResult KernelRun::result(Cycle end) const {
+// The counters and loads up to `now`. An SM that has had a block counts as active for `setup` cycles more.
+KernelResult KernelRun::counted(Cycle now, Cycle setup) const {
   const Kernel& kernel = kernel_.trace->kernel();
   KernelResult result{kernel.program.name, kernel.grid, kernel.block, occupancy_.blocks, occupancy_.limit, {}, {}};
   Metrics& metrics = result.metrics;
@@ -249,17 +252,28 @@ KernelResult KernelRun::result(Cycle end) const {
   Cycle total = 0;
   for (const Sm& sm : sms_) {
     sm.report(metrics);
-    if (sm.active_cycles_until(end) == 0) continue;
-    const Cycle active = sm.active_cycles_until(end) + config_->dispatch.sm_setup;
+    if (sm.active_cycles_until(now) == 0) continue;
+    const Cycle active = sm.active_cycles_until(now) + setup;
     longest = std::max(longest, active);
     total += active;
   }
   for (const Gpc& gpc : gpcs_) metrics.add(gpc.cache.counters());
-  const double elapsed = static_cast<double>(end - config_->dispatch.prefetch_lead + config_->dispatch.sm_setup +
-                                             config_->dispatch.kernel_overhead) +
-                         std::round(dispatcher_.first_wave_cycles());
   metrics.set("sm__cycles_active.max", static_cast<double>(longest));
   metrics.set("sm__cycles_active.avg", static_cast<double>(total) / config_->sm_count);
+  result.units = sm_unit_loads(metrics, config_->sm, total);
+  for (UnitLoad& load : result.units) load.in_sm = true;
+  memory_->report(now, metrics, result.units);
+  return result;
+}
+
+KernelResult KernelRun::result(Cycle end) const {
+  const Kernel& kernel = kernel_.trace->kernel();
+  KernelResult result = counted(end, config_->dispatch.sm_setup);
+  Metrics& metrics = result.metrics;
+  note_hand_over(result);
+  const double elapsed = static_cast<double>(end - config_->dispatch.prefetch_lead + config_->dispatch.sm_setup +
+                                             config_->dispatch.kernel_overhead) +
+                         std::round(dispatcher_.first_wave_cycles()) + (sampler_ ? sampler_->extend(result, end) : 0);
   metrics.set("gpc__cycles_elapsed.max", elapsed);
   metrics.set("gpc__cycles_elapsed.avg.per_second", kernel_.sm_mhz * 1e6);
   metrics.set("gpu__time_duration.sum", std::round(elapsed * 1000 / kernel_.sm_mhz));
@@ -267,10 +281,6 @@ KernelResult KernelRun::result(Cycle end) const {
   metrics.set("launch__shared_mem_config_size", occupancy_.carve_out_bytes);
   metrics.set("launch__waves_per_multiprocessor",
               static_cast<double>(kernel.grid.count()) / occupancy_.blocks / config_->sm_count);
-  result.units = sm_unit_loads(metrics, config_->sm, total);
-  for (UnitLoad& load : result.units) load.in_sm = true;
-  note_hand_over(result);
-  memory_->report(end, metrics, result.units);
   std::ranges::stable_sort(result.units, std::greater{}, &UnitLoad::busy);
   add_energy(metrics, *config_);
   if (options_->energy_interval != 0) {

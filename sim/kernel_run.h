@@ -11,6 +11,7 @@
 #include "sim/block_dispatcher.h"
 #include "sim/crew.h"
 #include "sim/gpu.h"
+#include "sim/wave_sampler.h"
 #include "traces/format/shared_trace.h"
 
 namespace smsim {
@@ -33,11 +34,13 @@ class KernelRun {
   void run_window(Cycle from, Cycle until);
   void run_gpc(Gpc& gpc, Cycle from, Cycle until);
   void exchange_signals();
-  // May return any time up to `soon`, if there is an event by then.
-  Cycle next_event(Cycle soon);
+  // With `soon`, it may return any time up to that, if there is an event by then.
+  Cycle next_event(std::optional<Cycle> soon = {});
+  void sample_waves(Cycle now);
   void sample_energy(Cycle now);
   Cycle drain_memory(Cycle now);
   [[noreturn]] void report_deadlock(Cycle now) const;
+  KernelResult counted(Cycle now, Cycle setup) const;
   KernelResult result(Cycle end) const;
   void note_hand_over(KernelResult& result) const;
 
@@ -51,6 +54,7 @@ class KernelRun {
   std::vector<Gpc> gpcs_;
   BlockDispatcher dispatcher_;
   std::vector<Signal> signals_;
+  std::optional<WaveSampler> sampler_;
   std::vector<EnergySample> energy_;
   std::vector<const Gpc*> gpc_of_;  // by position in `sms_`
   std::array<Crew::Stage, 4> stages_{};

@@ -31,6 +31,7 @@ class Recording {
 
   const std::vector<Entry>& kernels() const { return kernels_; }
   std::unique_ptr<Trace> open(const Entry& entry) const { return file_->open(entry.stored); }
+  std::uint64_t stream_bytes(const Entry& entry) const { return file_->stream_bytes(entry.stored); }
   // Of Accel-Sim's text; empty for a native trace.
   const std::vector<accel_sim::Imported::Form>& forms() const { return forms_; }
   // Why some kernel cannot be simulated.

@@ -9,6 +9,7 @@
 #include "sim/capture_run.h"
 #include "sim/config/load.h"
 #include "sim/execution.h"
+#include "sim/launch_sampler.h"
 #include "sim/recording.h"
 #include "sim/target.h"
 #include "traces/launch/compiler.h"
@@ -31,7 +32,10 @@ Launch launch_for(const Job& job) {
 // For the run whose only use is what it leaves in L2.
 RunOptions warming(const Job& job, const Kernel& kernel, const GpuConfig& config) {
   const RunOptions timed = run_options(job, kernel, config);
-  return {.progress = timed.progress, .derive_stalls = timed.derive_stalls, .threads = timed.threads};
+  return {.progress = timed.progress,
+          .derive_stalls = timed.derive_stalls,
+          .threads = timed.threads,
+          .sample = timed.sample};
 }
 
 KernelResult time_alone(const Job& job, Launch& launch, const ExecutorOptions& options, const GpuConfig& config,
@@ -41,17 +45,17 @@ KernelResult time_alone(const Job& job, Launch& launch, const ExecutorOptions& o
     Launch first = launch_for(job);
     ExecutorOptions silent = options;
     silent.printed = nullptr;
-    execute_and_time(first, silent, gpu, warming(job, first.kernel, config), job.threads);
+    execute_and_time(first, silent, gpu, warming(job, first.kernel, config));
   }
   RunOptions run = run_options(job, launch.kernel, config);
   run.clocks = clocks;
-  return execute_and_time(launch, options, gpu, run, job.threads);
+  return execute_and_time(launch, options, gpu, run);
 }
 
 // Whether the user sees values that may depend on the clock.
 bool shows_clock(const Job& job, const Launch& launch) {
   const auto is_printf = [](const auto& call) { return call.second == "vprintf"; };
-  return (job.dump_buffers || std::ranges::any_of(launch.external_calls, is_printf)) &&
+  return !job.sample && (job.dump_buffers || std::ranges::any_of(launch.external_calls, is_printf)) &&
          reads_clock(launch.kernel.program);
 }
 
@@ -109,11 +113,20 @@ void check_kernels(const Recording& recording, const GpuConfig& gpu) {
   check_opcodes(forms, gpu);
 }
 
+LaunchSampler sampler_for(const Job& job, const Recording& recording) {
+  if (!job.sample) return LaunchSampler();
+  std::vector<std::string> kinds;
+  for (const Recording::Entry& entry : recording.kernels())
+    kinds.push_back(kind_of(recording.open(entry)->kernel(), recording.stream_bytes(entry)));
+  return LaunchSampler(kinds);
+}
+
 void replay_trace(const Job& job, Results& results) {
   if (job.gpu) load_gpu(*job.gpu, job.settings);  // a mistake there need not wait for the trace to be read
   const Recording recording(job);
   std::optional<Gpu> gpu;
   std::set<int> architectures;
+  const LaunchSampler sampler = sampler_for(job, recording);
   for (const Recording::Entry& entry : recording.kernels()) {
     const std::unique_ptr<Trace> trace = recording.open(entry);
     const Kernel& kernel = trace->kernel();
@@ -125,11 +138,16 @@ void replay_trace(const Job& job, Results& results) {
     check_units(kernel, results.gpu);
     if (architectures.insert(kernel.program.architecture).second) note_generation(kernel, results.gpu);
     for (const HostCopy& copy : entry.copies) gpu->copy_from_host(copy.address, copy.bytes);
+    if (sampler.skips(results.kernels.size(), results)) {
+      results.kernels.push_back({entry.index, {}});
+      continue;
+    }
     if (job.warm) gpu->run(*recording.open(entry), warming(job, kernel, results.gpu));
     const RunOptions options = run_options(job, kernel, results.gpu);
     results.kernels.push_back({entry.index, gpu->run(*trace, options)});
     if (results.partial()) break;
   }
+  sampler.fill_in(results);
 }
 
 }  // namespace
@@ -138,6 +156,7 @@ Results simulate(const Job& job) {
   const auto start = std::chrono::steady_clock::now();
   Results results;
   results.settings = job.settings;
+  results.sampled = job.sample;
   if (is_capture(job.input)) {
     if (job.warm) throw InputError("--warm is not for a capture, whose launches find L2 as those before left it");
     run_capture(job, results);

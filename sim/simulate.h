@@ -29,6 +29,7 @@ struct Job {
   int threads = 1;
   bool cold = false;
   bool warm = false;  // each kernel is timed after a run of itself
+  bool sample = false;
   int energy_interval = 0;
   bool tick_every_cycle = false;
   std::optional<std::filesystem::path> dump_buffers;
@@ -54,13 +55,17 @@ struct Results {
     double start_ns = 0;  // where kernels overlap as far as their order allows
     double end_ns = 0;
 
-    std::string_view outcome() const { return check ? check->verdict() : kernel.partial ? "partial" : "failed"; }
+    std::string_view outcome() const {
+      if (check) return check->verdict();
+      return kernel.partial ? "partial" : kernel.sampled ? "sampled" : "failed";
+    }
   };
 
   GpuConfig gpu;
   std::vector<std::string> settings;
   std::vector<Entry> kernels;
   std::optional<std::string> captured_on;  // the real GPU, where the input is a capture
+  bool sampled = false;
   double host_seconds = 0;
   std::optional<Projection> projection;
 

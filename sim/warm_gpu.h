@@ -17,7 +17,7 @@ class WarmGpu {
   // A kernel that stops halfway leaves requests in flight, so the next one gets a fresh GPU.
   KernelResult time(Launch& launch, const ExecutorOptions& options, const RunOptions& run) {
     try {
-      return execute_and_time(launch, options, ready(), run, run.threads);
+      return execute_and_time(launch, options, ready(), run);
     } catch (...) {
       gpu_.reset();
       throw;

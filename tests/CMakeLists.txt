@@ -106,7 +106,7 @@ endif()
 
 execute_process(COMMAND "${Python3_EXECUTABLE}" -c "import importlib.util as u; assert all(map(u.find_spec, ['pandas', 'distributed', 'tomli_w']))"
   RESULT_VARIABLE lacks_packages ERROR_QUIET)
-foreach(part package sweep parameters promises)
+foreach(part package sample sweep parameters promises)
   add_test(NAME python.${part} COMMAND Python3::Interpreter -B -m unittest ${part}_test WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/python")
   set_tests_properties(python.${part} PROPERTIES ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python" DISABLED ${lacks_packages})
 endforeach()

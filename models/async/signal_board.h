@@ -20,6 +20,7 @@ class SignalBoard {
  public:
   // In order of time.
   void post(const Signal& signal) { times_[signal.address].push_back(signal.time); }
+  bool empty() const { return times_.empty(); }
   void clear() {
     if (!times_.empty()) times_.clear();
   }

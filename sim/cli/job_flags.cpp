@@ -17,8 +17,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kMostHostThreads = 4096;
-
 }  // namespace
 
 int threads_of(const CommandLine& line) {

@@ -14,6 +14,8 @@ namespace sass {
 class Cubin;
 }
 
+inline constexpr int kMostHostThreads = 4096;
+
 void declare_gpu(CommandLine& line);
 void declare_cache_state(CommandLine& line);
 void declare_threads(CommandLine& line);

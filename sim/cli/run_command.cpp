@@ -19,6 +19,7 @@ void declare_run(CommandLine& line) {
   declare_views(line);
   declare_choice(line);
   declare_cache_state(line);
+  line.add_switch("sample", "time only a few of the launches and waves that are alike, and estimate the error");
   declare_threads(line);
   line.add_value("project", "THREADS", "run on one thread, and add to the JSON the time that so many would take");
   line.add_switch("tick-every-cycle", "skip no idle cycle: slow, and gives the same results");
@@ -41,8 +42,12 @@ std::string run(const CommandLine& line) {
   Job job = job_of(line, bar);
   if (line.has("energy-interval") && !line.has("energy")) line.fail("--energy-interval needs --energy FILE");
   if (line.has("energy")) job.energy_interval = line.whole_number("energy-interval", 1, INT32_MAX).value_or(1000);
+  job.sample = line.has("sample");
+  for (const char* flag : {"dump-buffers", "energy", "html", "timeline"}) {
+    if (job.sample && line.has(flag)) line.fail(std::string("--") + flag + " needs the whole run, so not --sample");
+  }
   Projection projection;
-  if (const auto threads = line.whole_number("project", 1, 4096)) {
+  if (const auto threads = line.whole_number("project", 1, kMostHostThreads)) {
     if (line.has("threads") || !line.has("json")) line.fail("--project goes with --json, and not with --threads");
     projection.threads = *threads;
     job.projection = &projection;

@@ -24,6 +24,7 @@ std::string csv_report(const Results& results) {
   std::string text = "index,kernel,gpu";
   if (results.captured_on) text += ",range,check,error";
   if (results.partial()) text += ",partial";
+  if (results.sampled) text += ",timed_blocks,sampling_error";
   for (const std::string& column : columns) text += fmt::format(",{}", csv_cell(column));
   for (const Results::Entry& entry : results.kernels) {
     text += fmt::format("\n{},{},{}", entry.index, csv_cell(entry.kernel.name), csv_cell(results.gpu.name));
@@ -31,6 +32,8 @@ std::string csv_report(const Results& results) {
       text +=
           fmt::format(",{},{},{}", csv_cell(capture::range_path(entry.ranges)), entry.outcome(), csv_cell(entry.error));
     if (results.partial()) text += entry.kernel.partial ? ",true" : ",false";
+    if (const auto& sampled = entry.kernel.sampled; results.sampled)
+      text += sampled ? fmt::format(",{},{}", sampled->timed_blocks, sampled->error) : ",,";
     const auto& metrics = entry.kernel.metrics.all();
     for (const std::string& column : columns)
       text += metrics.contains(column) ? fmt::format(",{}", metrics.at(column)) : ",";

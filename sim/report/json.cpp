@@ -25,12 +25,18 @@ void add_captured(const Results::Entry& entry, json::object& kernel) {
   kernel["end_ns"] = number(entry.end_ns);
   kernel["check"] = json::string(entry.outcome().data(), entry.outcome().size());
   if (!entry.check) {
-    if (!entry.kernel.partial) kernel["error"] = entry.error;
+    if (!entry.error.empty()) kernel["error"] = entry.error;
     return;
   }
   kernel["changed_bytes"] = entry.check->changed_bytes;
   kernel["differing_bytes"] = entry.check->differing_bytes;
   kernel["unmodelled"] = json::array(entry.unmodelled.begin(), entry.unmodelled.end());
+}
+
+json::object describe(const Sampled& sampled) {
+  json::object object{{"timed_blocks", sampled.timed_blocks}, {"error", number(sampled.error)}};
+  if (sampled.like) object["like"] = *sampled.like;
+  return object;
 }
 
 json::object describe(const Total& total) {
@@ -72,6 +78,7 @@ std::string json_report(const Results& results) {
   for (const Results::Entry& entry : results.kernels) {
     kernels.push_back(kernel_json(entry));
     if (results.captured_on) add_captured(entry, kernels.back().as_object());
+    if (entry.kernel.sampled) kernels.back().as_object()["sampled"] = describe(*entry.kernel.sampled);
   }
   json::object report{{"format", kFormat},
                       {"gpu", results.gpu.name},
@@ -86,6 +93,10 @@ std::string json_report(const Results& results) {
                         {"overlapped_ns", number(totals.overlapped_ns)},
                         {"by_kernel", describe(totals.by_kernel)},
                         {"by_range", describe(totals.by_range)}};
+  }
+  if (results.sampled) {
+    const Totals totals(results);
+    report["sampled"] = {{"timed_launches", totals.timed}, {"error", number(totals.error)}};
   }
   if (results.partial()) report["partial"] = true;
   json::object& host = report["host"].emplace_object();

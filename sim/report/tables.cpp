@@ -49,6 +49,12 @@ std::string overlap_row(const Totals& totals) {
                      "with kernels overlapping", "");
 }
 
+std::string sampling_line(const Results& results, const Totals& totals) {
+  if (!results.sampled) return {};
+  return fmt::format("\nSAMPLED: {} of the {} launches were timed, and the estimated error of the time is {:.1f}%.\n",
+                     totals.timed, totals.all.launches, 100 * totals.error);
+}
+
 std::string remarks(const Results& results) {
   std::string text;
   for (const Results::Entry& entry : results.kernels) {
@@ -86,9 +92,11 @@ std::string tables_report(const Results& results) {
          launches_table(results) + totals_table("Kernel", totals.by_kernel, totals.all, kernel_cell) +
          totals_table("NVTX range", totals.by_range, totals.all,
                       [](const std::string& path) { return printable(path); }) +
-         '\n' + total_row(totals.all, "in all", totals.all) + overlap_row(totals) + remarks(results) +
+         '\n' + total_row(totals.all, "in all", totals.all) + overlap_row(totals) + sampling_line(results, totals) +
+         remarks(results) +
          fmt::format("\n{} of {} wrote the GPU's bytes. `--kernel INDEX` says what limits one.\n", exact,
-                     results.kernels.size());
+                     results.kernels.size() -
+                         std::ranges::count(results.kernels, std::string_view("sampled"), &Results::Entry::outcome));
 }
 
 }  // namespace smsim

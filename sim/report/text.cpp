@@ -101,6 +101,14 @@ std::string summary(const Results::Entry& entry, const GpuConfig& gpu, const std
   return text;
 }
 
+std::string sampling(const Sampled& sampled, std::uint64_t blocks) {
+  if (sampled.timed_blocks == blocks) return "every block was timed";
+  const std::string basis =
+      sampled.like ? fmt::format("these are the figures of launch {}", *sampled.like)
+                   : fmt::format("{} blocks were timed", grouped(static_cast<double>(sampled.timed_blocks)));
+  return fmt::format("{}, and the estimated error is {:.1f}%", basis, 100 * sampled.error);
+}
+
 std::string describe(const Results::Entry& entry, const Results& results) {
   const KernelResult& kernel = entry.kernel;
   const std::vector<Stall> stalls = largest_stalls(kernel.metrics);
@@ -108,6 +116,7 @@ std::string describe(const Results::Entry& entry, const Results& results) {
                                  results.settings.empty() ? "" : " with ", fmt::join(results.settings, ", "),
                                  counted(kernel.grid.count(), "block"), counted(kernel.block.count(), "thread"));
   if (kernel.partial) text += "  PARTIAL: it was interrupted, and these are its figures so far\n\n";
+  if (kernel.sampled) text += fmt::format("  SAMPLED: {}\n\n", sampling(*kernel.sampled, kernel.grid.count()));
   text += summary(entry, results.gpu, stalls);
   text += "\nBusiest units, as a share of their peak\n";
   for (std::size_t i = 0; i < std::min(kernel.units.size(), kRows); ++i) {
@@ -126,7 +135,9 @@ std::string describe(const Results::Entry& entry, const Results& results) {
 }  // namespace
 
 std::string text_report(const Results& results) {
-  if (results.captured_on && (results.kernels.size() > 1 || !results.kernels[0].check)) return tables_report(results);
+  if (results.captured_on &&
+      (results.kernels.size() > 1 || results.kernels[0].outcome() == "failed" || results.partial()))
+    return tables_report(results);
   std::string text;
   for (const Results::Entry& entry : results.kernels) {
     if (results.kernels.size() > 1) text += fmt::format("{}Kernel {}: ", text.empty() ? "" : "\n", entry.index);

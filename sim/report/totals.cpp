@@ -29,11 +29,17 @@ Totals::Totals(const Results& results) {
   std::map<std::string, std::size_t> ranges;
   for (const Results::Entry& entry : results.kernels) {
     add(all, entry);
+    if (const auto& sampled = entry.kernel.sampled) {
+      timed += sampled->like ? 0 : 1;
+      // The errors of a group are alike, so they do not cancel.
+      error += sampled->error * entry.kernel.metrics.at("gpu__time_duration.sum");
+    }
     overlapped_ns = std::max(overlapped_ns, entry.end_ns);
     add(named(entry.kernel.name, by_kernel, kernels), entry);
     for (std::size_t depth = 1; depth <= entry.ranges.size(); ++depth)
       add(named(capture::range_path(entry.ranges, depth), by_range, ranges), entry);
   }
+  error /= std::max(all.nanoseconds, 1.0);
   std::ranges::stable_sort(by_kernel, std::greater{}, &Total::nanoseconds);
 }
 

@@ -20,6 +20,8 @@ struct Totals {
   explicit Totals(const Results& results);
 
   Total all;
+  std::uint64_t timed = 0;       // launches, where the run is sampled
+  double error = 0;              // then an estimate, as a share of the time
   double overlapped_ns = 0;      // from the first start to the last end, where kernels overlap
   std::vector<Total> by_kernel;  // longest first
   std::vector<Total> by_range;   // in the order of their first launches. A range includes those inside it

@@ -25,6 +25,7 @@ class TraceFile::Replay final : public Trace {
 
   const Kernel& kernel() const override { return kernel_; }
   std::uint64_t resident_blocks() const override { return resident_blocks_; }
+  std::uint64_t stream_bytes() const { return stream_bytes_; }
 
   Frame next_frame(std::uint64_t block) override {
     const std::size_t next = next_entry_.at(block)++;
@@ -59,6 +60,7 @@ class TraceFile::Replay final : public Trace {
         entries_.push_back({block, static_cast<std::uint32_t>(chunks_.size()), offset});
         offset += frames.word();
       }
+      stream_bytes_ += offset;
       chunks_.push_back(std::move(chunk));
     }
     std::ranges::stable_sort(entries_, {}, &Entry::block);
@@ -86,6 +88,7 @@ class TraceFile::Replay final : public Trace {
   std::size_t cache_bytes_;
   Kernel kernel_;
   std::uint64_t resident_blocks_ = 0;
+  std::uint64_t stream_bytes_ = 0;
   std::vector<Chunk> chunks_;
   std::vector<Entry> entries_;           // by block, then in order
   std::vector<std::size_t> next_entry_;  // of each block
@@ -123,6 +126,10 @@ TraceFile::TraceFile(const std::filesystem::path& path) : file_(path, "r"), name
 
 std::unique_ptr<Trace> TraceFile::open(std::size_t kernel, std::size_t cache_bytes) const {
   return std::make_unique<Replay>(*this, heads_.at(kernel), cache_bytes);
+}
+
+std::uint64_t TraceFile::stream_bytes(std::size_t kernel) const {
+  return Replay(*this, heads_.at(kernel), 0).stream_bytes();
 }
 
 std::string TraceFile::unpack(Extent extent) const {

@@ -61,6 +61,8 @@ class TraceFile {
   std::span<const HostCopy> copies_before(std::size_t kernel) const { return copies_.at(kernel); }
   // The trace reads from this object. It keeps up to `cache_bytes` of what it has unpacked and not yet given.
   std::unique_ptr<Trace> open(std::size_t kernel, std::size_t cache_bytes = std::size_t{128} << 20) const;
+  // Of all its frames, unpacked.
+  std::uint64_t stream_bytes(std::size_t kernel) const;
 
  private:
   class Replay;
