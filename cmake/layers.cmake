@@ -3,6 +3,14 @@ option(SMSIM_WERROR "Treat compiler warnings as errors" OFF)
 # Fusing a * b + c would change what the executor computes.
 add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off $<$<BOOL:${SMSIM_WERROR}>:-Werror>)
 
+option(SMSIM_SANITIZE "Check addresses, undefined behaviour and indices; with Clang, build the fuzzer too" OFF)
+if(SMSIM_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_compile_options(${sanitizers} -O1 -g1 -UNDEBUG -D_GLIBCXX_ASSERTIONS
+    $<$<CXX_COMPILER_ID:Clang>:-fsanitize-coverage=inline-8bit-counters,pc-table>)
+  add_link_options(${sanitizers})
+endif()
+
 # With CMAKE_UNITY_BUILD, each folder's sources are compiled and linted as one, since most of the time goes to the headers
 # that they share. So the file-local names of a folder must differ. Sources with flags of their own stay apart.
 function(smsim_unite target)

@@ -91,6 +91,7 @@ class CaptureRun {
       return true;
     } catch (const InputError& error) {
       ++refused_;
+      entry.damaged = dynamic_cast<const capture::Damage*>(&error) != nullptr;
       entry.error = error.what();
     } catch (const KernelFault& fault) {
       entry.error = fault.what();

@@ -12,7 +12,7 @@ namespace {
 
 std::int64_t round_up(std::int64_t value, std::int64_t granule) { return (value + granule - 1) / granule * granule; }
 
-struct Limit {
+struct Resource {
   const char* name;
   std::int64_t needed;  // by a block
   std::int64_t available;
@@ -46,11 +46,11 @@ Occupancy occupancy_of(const Kernel& kernel, const SmConfig& sm) {
   const std::int64_t largest = std::int64_t{1024} * std::ranges::max(sm.carve_outs_kib);
   const std::int64_t allowed = carve_out_for(std::max(shared, largest * kernel.carve_out.value_or(100) / 100), sm);
   const std::array limits{
-      Limit{"warps", warps, sm.warps, "warps"}, Limit{"blocks", 1, sm.blocks, "blocks"},
-      Limit{"registers", warps * warp_registers, register_warps * sm.sub_cores * warp_registers, "registers"},
-      Limit{"shared memory", shared, allowed, "bytes of shared memory"},
-      Limit{"barriers", kernel.barriers, sm.barriers, "barriers"}};
-  const Limit& least = *std::ranges::min_element(limits, {}, &Limit::blocks);
+      Resource{"warps", warps, sm.warps, "warps"}, Resource{"blocks", 1, sm.blocks, "blocks"},
+      Resource{"registers", warps * warp_registers, register_warps * sm.sub_cores * warp_registers, "registers"},
+      Resource{"shared memory", shared, allowed, "bytes of shared memory"},
+      Resource{"barriers", kernel.barriers, sm.barriers, "barriers"}};
+  const Resource& least = *std::ranges::min_element(limits, {}, &Resource::blocks);
   if (least.blocks() == 0) {
     throw InputError(fmt::format("kernel {}: a block needs {} {}, and an SM of this GPU can give it {}",
                                  kernel.program.name, least.needed, least.unit, least.available));

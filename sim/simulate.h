@@ -47,7 +47,8 @@ struct Results {
     std::size_t index = 0;  // in launch order
     KernelResult kernel;
     // The rest is for a capture.
-    std::string error{};  // where it failed, `kernel` has only its name and shape
+    std::string error{};   // where it failed, `kernel` has only its name and shape
+    bool damaged = false;  // the error lies in the capture's files
     std::optional<capture::Check> check{};
     std::vector<std::string> ranges{};
     std::uint64_t stream = 0;

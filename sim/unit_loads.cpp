@@ -25,7 +25,7 @@ std::vector<UnitLoad> sm_unit_loads(const Metrics& metrics, const SmConfig& sm, 
   add("constant and barrier unit", metrics.at("sm__pipe_adu_cycles_active.sum"), 1);
   add("L1 and shared-memory banks", metrics.at("l1tex__data_pipe_lsu_cycles_active.sum"), 1);
   add("L1 tags", metrics.at("l1tex__t_cycles_active.sum"), 1);
-  add("instruction supply", metrics.at("gcc__requests.sum") * sm.gpc_cache.interval, 1);
+  add("instruction supply", metrics.at("gcc__cache_requests.sum") * sm.gpc_cache.interval, 1);
   add_async_loads(metrics, sm.async, sm.sub_cores, active_cycles, loads);
   return loads;
 }

@@ -87,8 +87,9 @@ struct GpcCacheCounters {
 
   using Self = GpcCacheCounters;
   static constexpr std::array kCounters{
-      Counter<Self>{&Self::requests, "gcc__requests.sum", "Instruction and constant lines that the SMs asked for."},
-      Counter<Self>{&Self::misses, "gcc__requests_lookup_miss.sum", "Those that had to come from L2."}};
+      Counter<Self>{&Self::requests, "gcc__cache_requests.sum",
+                    "Instruction and constant lines that the SMs asked for."},
+      Counter<Self>{&Self::misses, "gcc__cache_requests_lookup_miss_tag_miss.sum", "Those that had to come from L2."}};
 };
 
 class GpcCache {

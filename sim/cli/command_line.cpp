@@ -38,6 +38,7 @@ struct CommandLine::Parser {
 
 CommandLine::CommandLine(std::string command) : command_(std::move(command)), parser_(std::make_unique<Parser>()) {
   add_switch("help,h", "show this page");
+  add_repeated("limit", "NAME=N", "change a limit on the input, such as instructions=1e11; may be repeated");
 }
 
 CommandLine::~CommandLine() = default;

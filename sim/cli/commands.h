@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -9,16 +10,15 @@
 
 namespace smsim {
 
-// A command did its work, and what it found is a failure. The report still goes to stdout. Exit status 1.
+enum class ExitStatus : std::uint8_t { kFailed = 1, kBadInput = 2, kOwnFault = 3, kInterrupted = 130 };
+
+// A command ends in failure, but has a report of what it did, which still goes to stdout.
 struct CheckFailed : std::runtime_error {
-  CheckFailed(const std::string& reason, std::string printed) : runtime_error(reason), report(std::move(printed)) {}
+  CheckFailed(const std::string& reason, std::string printed, ExitStatus exit_status = ExitStatus::kFailed)
+      : runtime_error(reason), report(std::move(printed)), status(exit_status) {}
 
   std::string report;
-};
-
-// Ctrl-C stopped a command, which has a report of what it had done. Exit status 130.
-struct Interrupted : CheckFailed {
-  using CheckFailed::CheckFailed;
+  ExitStatus status;
 };
 
 struct Command {

@@ -3,6 +3,7 @@
 #include "sim/cli/commands.h"
 #include "sim/cli/job_flags.h"
 #include "sim/config/load.h"
+#include "sim/report/glossary.h"
 #include "validate/published/sheet.h"
 
 namespace smsim {
@@ -12,6 +13,7 @@ void declare_config(CommandLine& line) {
   declare_settings(line);
   line.add_switch("sheet", "print the GPU's data sheet, from simulated microbenchmarks");
   declare_json(line);
+  line.add_switch("counters", "print what each metric of a run means");
 }
 
 std::string sheet(const CommandLine& line) {
@@ -23,6 +25,11 @@ std::string sheet(const CommandLine& line) {
 }
 
 std::string config(const CommandLine& line) {
+  if (line.has("counters")) {
+    if (line.operand() || line.has("sheet") || line.has("set") || line.has("json"))
+      line.fail("--counters stands alone");
+    return describe_metrics();
+  }
   if (line.has("sheet")) return sheet(line);
   if (line.has("json")) line.fail("--json goes with --sheet");
   if (line.operand()) return describe_gpu(*line.operand(), line.repeated("set"));

@@ -30,6 +30,10 @@ give the program's own.
 .BR SMSIM_NVDISASM ", " SMSIM_NVCC ", " SMSIM_PTXAS ", " SMSIM_NCU
 The program to run, in place of the first on the path.
 .TP
+.B SMSIM_LIMITS
+As \-\-limit, with commas between. The limits are instructions, memory_mib, local_mib, file_mib, text_mib, code, extends
+and points.
+.TP
 .B SMSIM_CUPTI
 The CUPTI library for a capture.
 .TP

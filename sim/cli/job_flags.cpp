@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <csignal>
 #include <filesystem>
 #include <thread>
 
@@ -13,14 +14,21 @@
 #include "traces/support/text.h"
 
 namespace smsim {
-namespace {
 
 namespace fs = std::filesystem;
 
-}  // namespace
-
 int threads_of(const CommandLine& line) {
   return line.whole_number("threads", 1, kMostHostThreads).value_or(std::thread::hardware_concurrency());
+}
+
+const std::atomic<bool>* catch_interrupt() {
+  static std::atomic<bool> interrupted = false;
+  const auto handler = [](int signal) {
+    interrupted = true;
+    std::signal(signal, SIG_DFL);
+  };
+  if (std::signal(SIGINT, handler) == SIG_IGN) std::signal(SIGINT, SIG_IGN);
+  return &interrupted;
 }
 
 void declare_gpu(CommandLine& line) {
@@ -115,8 +123,11 @@ std::uint32_t choose_kernel(const CommandLine& line, const sass::Cubin& cubin) {
 
 std::string unless_some_failed(const Results& results, std::string printed) {
   const auto failed = std::ranges::count_if(results.kernels, [](const auto& entry) { return !entry.error.empty(); });
-  if (failed > 0) throw CheckFailed(fmt::format("{} of {} launches failed", failed, results.kernels.size()), printed);
-  return printed;
+  if (failed == 0) return printed;
+  const std::string reason = fmt::format("{} of {} launches failed", failed, results.kernels.size());
+  const auto damaged = std::ranges::find_if(results.kernels, &Results::Entry::damaged);
+  if (damaged == results.kernels.end()) throw CheckFailed(reason, printed);
+  throw CheckFailed(fmt::format("{}, and {}", reason, damaged->error), printed, ExitStatus::kBadInput);
 }
 
 Job job_of(const CommandLine& line, ProgressBar& bar) {

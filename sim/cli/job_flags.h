@@ -47,6 +47,9 @@ std::string print_or_save(const CommandLine& line, const Result& result) {
   return text_report(result);
 }
 
+// Ctrl-C sets the flag from here on. A second one ends the program at once.
+const std::atomic<bool>* catch_interrupt();
+
 // Its progress shows on `bar`.
 Job job_of(const CommandLine& line, ProgressBar& bar);
 

@@ -43,7 +43,7 @@ int word_of(const CommandLine& line, const char* flag, const std::vector<std::st
 sass::Program program_of(const CommandLine& line) {
   const bool piped = line.operand() == "-";
   const std::string name = piped ? "stdin" : *line.operand();
-  std::string bytes = piped ? std::string(std::istreambuf_iterator(std::cin), {}) : read_file(name);
+  std::string bytes = piped ? read_all(std::cin, name) : read_file(name);
   if (!bytes.starts_with("\177ELF")) return explain::parse_pasted(bytes, name, line.value("kernel"));
   const sass::Cubin cubin(std::move(bytes), name);
   Launch launch;

@@ -1,4 +1,5 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <malloc.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -7,6 +8,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <new>
+#include <sstream>
 #include <string>
 #include <system_error>
 #include <utility>
@@ -15,15 +17,11 @@
 #include "sim/cli/commands.h"
 #include "sim/cli/help.h"
 #include "traces/support/error.h"
+#include "traces/support/limits.h"
 #include "traces/support/text.h"
 
 namespace smsim {
 namespace {
-
-constexpr int kKernelFailed = 1;
-constexpr int kBadInput = 2;
-constexpr int kOwnFault = 3;
-constexpr int kInterrupted = 130;
 
 // Returns what goes to stdout.
 std::string perform(std::vector<std::string> arguments) {
@@ -42,8 +40,9 @@ std::string perform(std::vector<std::string> arguments) {
     CommandLine line(command.name);
     command.declare(line);
     line.parse({arguments.begin() + 1, arguments.end()});
-    if (!line.has("help")) return command.perform(line);
-    return help_of(command);
+    if (line.has("help")) return help_of(command);
+    set_limits(fmt::to_string(fmt::join(line.repeated("limit"), ",")));
+    return command.perform(line);
   }
   throw InputError(fmt::format("this smsim has no command `{}`{}", arguments[0], suggestion(arguments[0], known)));
 }
@@ -61,9 +60,12 @@ void use_huge_pages() {
   madvise(start, static_cast<char*>(sbrk(0)) - start, MADV_HUGEPAGE);
 }
 
-int complain(int status, const char* message, const char* preface = "") {
-  std::fprintf(stderr, "smsim: %s%s\n", preface, message);
-  return status;
+// A message may quote a damaged file, which must not steer the terminal.
+int complain(ExitStatus status, const char* message, const char* preface = "") {
+  std::fprintf(stderr, "smsim: %s", preface);
+  std::istringstream lines(message);
+  for (std::string line; std::getline(lines, line);) std::fprintf(stderr, "%s\n", printable(line).c_str());
+  return static_cast<int>(status);
 }
 
 }  // namespace
@@ -71,18 +73,18 @@ int complain(int status, const char* message, const char* preface = "") {
 
 int main(int argc, char** argv) {
   using namespace smsim;
+  using enum ExitStatus;
   use_huge_pages();
   try {
     fmt::print("{}", perform({argv + 1, argv + argc}));
     if (std::fflush(stdout) != 0) throw std::system_error(errno, std::generic_category(), "cannot write to stdout");
     return 0;
   } catch (const KernelFault& fault) {
-    return complain(kKernelFailed, fault.what());
+    return complain(kFailed, fault.what());
   } catch (const CheckFailed& failure) {
     std::fputs(failure.report.c_str(), stdout);
     std::fflush(stdout);
-    return complain(dynamic_cast<const Interrupted*>(&failure) != nullptr ? kInterrupted : kKernelFailed,
-                    failure.what());
+    return complain(failure.status, failure.what());
   } catch (const InputError& error) {
     return complain(kBadInput, error.what());
   } catch (const std::system_error& error) {

@@ -1,5 +1,3 @@
-#include <csignal>
-
 #include "sim/cli/commands.h"
 #include "sim/cli/job_flags.h"
 #include "sim/cli/view_flags.h"
@@ -23,17 +21,6 @@ void declare_run(CommandLine& line) {
   declare_threads(line);
   line.add_value("project", "THREADS", "run on one thread, and add to the JSON the time that so many would take");
   line.add_switch("tick-every-cycle", "skip no idle cycle: slow, and gives the same results");
-}
-
-// A second Ctrl-C ends the program at once.
-const std::atomic<bool>* catch_interrupt() {
-  static std::atomic<bool> interrupted = false;
-  const auto handler = [](int signal) {
-    interrupted = true;
-    std::signal(signal, SIG_DFL);
-  };
-  if (std::signal(SIGINT, handler) == SIG_IGN) std::signal(SIGINT, SIG_IGN);
-  return &interrupted;
 }
 
 std::string run(const CommandLine& line) {
@@ -70,7 +57,8 @@ std::string run(const CommandLine& line) {
     }
   }
   if (!printed) printed = text_report(results);
-  if (results.partial()) throw Interrupted("interrupted, so the results are partial", *printed);
+  if (results.partial())
+    throw CheckFailed("interrupted, so the results are partial", *printed, ExitStatus::kInterrupted);
   return unless_some_failed(results, *printed);
 }
 

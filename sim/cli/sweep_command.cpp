@@ -89,7 +89,12 @@ std::string sensitivity(const CommandLine& line) {
   }
   study::Sensitivity ranking(base, factor, line.repeated("only"));
   const TemporaryPath scratch;
-  study::Sweep sweep(ranking.study, line.value("output").value_or(scratch.path()), kProgram, shown_on(bar));
+  // Ctrl-C would leave the traces there.
+  const auto progress = [&, interrupted = catch_interrupt()](const std::string& stage, double done) {
+    if (*interrupted) throw CheckFailed("interrupted", "", ExitStatus::kInterrupted);
+    bar.update(stage, done);
+  };
+  study::Sweep sweep(ranking.study, line.value("output").value_or(scratch.path()), kProgram, progress);
   sweep.run(threads);
   const study::Table table = sweep.table();
   if (const auto folder = line.value("output")) write_reports(table, *folder);

@@ -14,6 +14,7 @@
 #include "sim/config/builtin.h"
 #include "sim/config/load.h"
 #include "traces/support/error.h"
+#include "traces/support/limits.h"
 #include "traces/support/text.h"
 
 namespace smsim {
@@ -21,8 +22,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using toml_file::fail;
-
-constexpr int kLongestChain = 32;
 
 void check_range(const toml::node& node, const Parameter& parameter, double value) {
   if (value >= parameter.range.least && value <= parameter.range.most) return;
@@ -172,8 +171,8 @@ toml::table ConfigLoader::open(std::string_view name, const fs::path& folder) {
 void ConfigLoader::apply_file(const toml::table& file, int depth) {
   toml_file::check_format(file, 1);
   if (const toml::node* extends = file.get("extends")) {
-    if (depth == kLongestChain)
-      fail(*extends, fmt::format("`extends` goes round in a circle, or through more than {} files", kLongestChain));
+    if (depth == static_cast<int>(limit(Limit::kExtends)))
+      fail(*extends, "`extends` goes round in a circle, or past " + limit_in_words(Limit::kExtends));
     const std::string& name = toml_file::as_string(*extends, "extends");
     const fs::path folder = fs::path(*file.source().path).parent_path();
     apply_file(toml_file::blaming(*extends, [&] { return open(name, folder); }), depth + 1);

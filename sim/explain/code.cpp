@@ -15,8 +15,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::uint64_t kMostSourceBytes = 8 << 20;
-
 // The retries of a wait lie after the kernel's end and branch back into it, which makes no loop.
 bool leads_to(const sass::Program& program, std::uint32_t head, std::uint32_t tail) {
   std::vector<bool> reached(tail - head + 1);
@@ -33,7 +31,7 @@ bool leads_to(const sass::Program& program, std::uint32_t head, std::uint32_t ta
 // Empty where it cannot be read. The views then give only the lines' numbers.
 std::vector<std::string> lines_in(const fs::path& path) try {
   if (std::error_code absent; !fs::is_regular_file(path, absent)) return {};
-  const std::string text = read_file(path, kMostSourceBytes);
+  const std::string text = read_file(path, Limit::kText);
   std::istringstream stream(text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0));
   std::vector<std::string> lines;
   for (std::string line; std::getline(stream, line);) {

@@ -71,7 +71,7 @@ struct Entry : EntryHeader {
     if ((flags & (kLz4 | kZstd)) == 0) return std::string(payload);
     check_whole(compressed_bytes <= payload.size() && plain_bytes <= kLargestImage);
     if ((flags & kZstd) != 0) {
-      std::optional<std::string> plain = decompress(payload.substr(0, compressed_bytes));
+      std::optional<std::string> plain = decompress(payload.substr(0, compressed_bytes), "a fat binary");
       check_whole(plain.has_value());
       return std::move(*plain);
     }

@@ -7,6 +7,7 @@
 #include <ostream>
 
 #include "traces/support/error.h"
+#include "traces/support/limits.h"
 
 namespace smsim::study {
 namespace {
@@ -25,7 +26,9 @@ std::string read_hex(std::istream& words) {
 
 void delegate(Sweep& sweep, const std::string& version, std::istream& replies, std::ostream& orders,
               const Progress& progress) {
-  const auto spelled = [&](const Task& task) { return boost::algorithm::hex(version + '\n' + encode(task)); };
+  const auto spelled = [&](const Task& task) {
+    return boost::algorithm::hex(version + '\n' + limits_as_set() + '\n' + encode(task));
+  };
   for (const Task& task : sweep.traces()) orders << "trace " << spelled(task) << '\n';
   for (const Sweep::Point& point : sweep.points())
     orders << "point " << (point.trace ? std::to_string(*point.trace) : "-1") << ' ' << spelled(point.task) << '\n';
@@ -53,7 +56,9 @@ std::string perform_order(std::istream& order, const std::string& version) {
   const std::string bytes = read_hex(order);
   if (!bytes.starts_with(version + '\n'))
     throw InputError(fmt::format("this worker has smsim {}, and the sweep has another version", version));
-  const Task task = decode_task(std::string_view(bytes).substr(version.size() + 1));
+  const std::string_view rest = std::string_view(bytes).substr(version.size() + 1);
+  set_limits(rest.substr(0, rest.find('\n')));
+  const Task task = decode_task(rest.substr(rest.find('\n') + 1));
   return boost::algorithm::hex(encode(kind == "point" ? run_point(task) : make_trace(task)));
 }
 

@@ -108,8 +108,8 @@ class Reader {
     read_baseline(entries("baseline"));
     auto points = static_cast<double>(study_.inputs.size());
     for (const Axis& axis : study_.axes) points *= static_cast<double>(axis.levels.size());
-    if (points > kMostPoints)
-      fail(file_, fmt::format("the study has {:.0f} points, and the limit is {}", points, kMostPoints));
+    if (points > static_cast<double>(limit(Limit::kPoints)))
+      fail(file_, fmt::format("the study has {:.0f} points, past {}", points, limit_in_words(Limit::kPoints)));
     return study_;
   }
 
@@ -292,7 +292,7 @@ Job Study::job(std::size_t input, std::size_t design) const {
 
 Study parse_study(std::string_view text, const fs::path& name) { return Reader(text, name).read(); }
 
-Study load_study(const fs::path& path) { return parse_study(read_file(path, 16 << 20), path); }
+Study load_study(const fs::path& path) { return parse_study(read_file(path, Limit::kText), path); }
 
 const Measure& measure_named(std::string_view name) {
   std::vector<std::string> known;

@@ -13,8 +13,6 @@
 
 namespace smsim::study {
 
-inline constexpr std::size_t kMostPoints = 100'000;
-
 struct Level {
   std::vector<std::string> cells;     // one for each of the axis's columns
   std::vector<std::string> settings;  // "key=value"

@@ -41,7 +41,7 @@ std::string hash_of_design(const std::string& gpu, const std::vector<std::string
 
 std::optional<Outcome> saved_outcome(const fs::path& path) {
   try {
-    const auto bytes = fs::exists(path) ? decompress(read_file(path)) : std::nullopt;
+    const auto bytes = fs::exists(path) ? decompress(read_file(path), path.native()) : std::nullopt;
     return bytes ? std::optional(decode_outcome(*bytes)) : std::nullopt;
   } catch (const InputError&) {
     return std::nullopt;

@@ -139,7 +139,7 @@ gpc_count = [1, 2]
             "axes.sm_count = [1]\nbaseline.sm_count = 2": "no point has `sm_count` at 2",
             'gpu = "h1000"': "no GPU is named",
             "axis = 1": "did you mean `axes`",
-            "".join(f"axes.{key}.latency = {list(range(2, 52))}\n" for key in ("l1", "xu", "adu")): "the limit is",
+            "".join(f"axes.{key}.latency = {list(range(2, 52))}\n" for key in ("l1", "xu", "adu")): "--limit points=N",
         }.items():
             self.write("study.toml", f'inputs = ["a.toml"]\n{text}')
             self.assertRegex(self.smsim("sweep", "study.toml", "-o", "out", status=2).stderr, message)

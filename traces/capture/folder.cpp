@@ -19,11 +19,13 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kManifestFile = "capture.json";
-constexpr std::uint64_t kLargestRecord = 16 << 20;
 constexpr std::size_t kHashDigits = 32;
 constexpr std::size_t kListedLaunches = 20;
 
 }  // namespace
+
+Damage::Damage(const fs::path& path, std::string_view what)
+    : InputError(fmt::format("{} is damaged: {}; copy the capture again, or make it again", path.string(), what)) {}
 
 bool Folder::recognises(const fs::path& path) {
   std::error_code absent;
@@ -39,7 +41,7 @@ Folder Folder::create(const fs::path& path, const Manifest& manifest) {
 
 Folder::Folder(fs::path path)
     : path_(std::move(path)),
-      manifest_(parse_manifest(read_file(path_ / kManifestFile, kLargestRecord), path_ / kManifestFile)) {}
+      manifest_(parse_manifest(read_file(path_ / kManifestFile, Limit::kText), path_ / kManifestFile)) {}
 
 void Folder::finish(std::uint64_t launches) {
   manifest_.launches = launches;
@@ -55,7 +57,7 @@ bool Folder::withdraw() const {
 
 fs::path Folder::blob_path(const std::string& hash) const {
   if (hash.size() != kHashDigits || hash.find_first_not_of("0123456789abcdef") != std::string::npos)
-    throw InputError(fmt::format("{} is damaged: `{}` is no hash", path_.string(), hash));
+    throw Damage(path_, fmt::format("`{}` is no hash", hash));
   return path_ / "blobs" / hash.substr(0, 1) / (hash + ".zst");
 }
 
@@ -85,17 +87,22 @@ std::vector<Record> Folder::launches() const {
   if (!fs::exists(path_ / "launches")) return all;
   for (const fs::path& file : fs::directory_iterator(path_ / "launches")) {
     if (file.extension() == ".json" && !file.filename().string().starts_with('.'))
-      all.push_back(parse_record(read_file(file, kLargestRecord), file));
+      all.push_back(parse_record(read_file(file, Limit::kText), file));
   }
   std::ranges::sort(all, {}, &Record::index);
   if (const auto twice = std::ranges::adjacent_find(all, {}, &Record::index); twice != all.end())
-    throw InputError(fmt::format("{} is damaged: it has launch {} twice", path_.string(), twice->index));
+    throw Damage(path_, fmt::format("it has launch {} twice", twice->index));
   return all;
 }
 
 std::vector<Record> Folder::choose(const Choice& choice) const {
   const std::vector<Record> all = launches();
   if (all.empty()) throw InputError(fmt::format("{} holds no launch", path_.string()));
+  const Choice& made = manifest_.choice;
+  if (!made.kernel && !made.range && !made.first && all.size() < manifest_.launches) {
+    warn(fmt::format("{} holds only {} of the program's {} launches; if they were not removed, copy it again",
+                     path_.string(), all.size(), *manifest_.launches));
+  }
   std::vector<Record> chosen;
   Chooser chooser(choice);
   std::ranges::copy_if(all, std::back_inserter(chosen), [&](const Record& launch) { return chooser.takes(launch); });
@@ -112,8 +119,9 @@ std::vector<Record> Folder::choose(const Choice& choice) const {
 
 std::string Folder::load(const std::string& hash) const {
   const fs::path path = blob_path(hash);
-  std::optional<std::string> bytes = decompress(read_file(path));
-  if (!bytes || content_hash(*bytes) != hash) throw InputError(fmt::format("{} is damaged", path.string()));
+  if (!fs::exists(path)) throw Damage(path_, fmt::format("it lacks {}", path.string()));
+  std::optional<std::string> bytes = decompress(read_file(path), path.native());
+  if (!bytes || content_hash(*bytes) != hash) throw Damage(path, "it fails its checksum");
   return std::move(*bytes);
 }
 
@@ -125,7 +133,7 @@ std::vector<Region> Folder::regions(const Record& launch) const {
 std::string Folder::chunk(const Region& region, std::size_t index, const std::string& hash) const {
   std::string bytes = load(hash);
   if (bytes.size() != std::min(kChunkBytes, region.bytes - index * kChunkBytes))
-    throw InputError(fmt::format("{} is damaged: a chunk of {} has the wrong size", path_.string(), region.name()));
+    throw Damage(path_, fmt::format("a chunk of {} has the wrong size", region.name()));
   return bytes;
 }
 

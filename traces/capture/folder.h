@@ -11,6 +11,7 @@
 
 #include "traces/capture/choice.h"
 #include "traces/capture/record.h"
+#include "traces/support/error.h"
 
 namespace smsim::capture {
 
@@ -19,6 +20,11 @@ struct Manifest {
   Choice choice;
   // Only once the program has ended, with all that was chosen written: its kernels, captured or not.
   std::optional<std::uint64_t> launches;
+};
+
+// What a launch needs of the folder is missing or corrupt.
+struct Damage : InputError {
+  Damage(const std::filesystem::path& path, std::string_view what);
 };
 
 // Several processes may write to one folder at a time. A file takes its name only once it is whole, and a launch's

@@ -71,7 +71,7 @@ class Exporter {
     const fs::path path = home_ / name;
     if (!fs::exists(path)) {
       write_file(path, bytes);
-    } else if (fs::file_size(path) != bytes.size() || read_file(path, bytes.size()) != bytes) {
+    } else if (fs::file_size(path) != bytes.size() || read_file(path, Limit::kMemory) != bytes) {
       throw InputError(
           fmt::format("{} was edited after it was written; move it, or name another folder", path.string()));
     }

@@ -7,6 +7,7 @@
 #include <boost/locale/encoding_utf.hpp>
 
 #include "traces/support/error.h"
+#include "traces/support/json_file.h"
 
 namespace smsim::capture {
 namespace {
@@ -77,6 +78,9 @@ class Members {
     members.require("hit", policy.hit);
     members.require("miss", policy.miss);
     members.read("set_aside", policy.set_aside);
+    if (policy.hit_ratio < 0 || policy.hit_ratio > 1 || std::min(policy.hit, policy.miss) < 0 ||
+        std::max(policy.hit, policy.miss) > 2)
+      throw InputError("no policy");
   }
   static void assign(const json::value& given, Place& place) {
     const auto known = std::ranges::find(kPlaceNames, json::value_to<std::string>(given));
@@ -93,17 +97,14 @@ class Members {
 
 template <class Read>
 auto parse(std::string_view text, const std::string& name, Read read) {
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
-  boost::system::error_code error;
-  const json::value value = json::parse({text.data(), text.size()}, error);
   std::uint64_t format = 0;
   try {
-    if (error) throw InputError(error.message());
+    const json::value value = parse_json(text);
     const Members members(value);
     members.require("format", format);
     if (format == kFormat) return read(members);
   } catch (const InputError& reason) {
-    throw InputError(fmt::format("{} is damaged: {}", name, reason.what()));
+    throw Damage(name, reason.what());
   }
   throw InputError(fmt::format("{} has format {}, and this smsim reads {}; use a newer one", name, format, kFormat));
 }

@@ -78,6 +78,10 @@ class Executor::Grid {
         frame_bytes_(std::clamp<std::size_t>(kGatheredBytes / (most_resident_ * shape_.count()), kSmallestFrame,
                                              kLargestFrame)) {
     if (kernel_.program.code.empty()) throw InputError(fmt::format("kernel `{}` has no code", kernel_.program.name));
+    if (kernel_.grid.count() > options.instruction_limit / kernel_.warps_per_block()) {
+      throw InputError(fmt::format("kernel `{}` has so many blocks that it must pass {}", kernel_.program.name,
+                                   limit_in_words(Limit::kInstructions)));
+    }
     if (clusters_.count() * shape_.count() != kernel_.grid.count()) {
       throw InputError("each dimension of the grid must be a multiple of the cluster's");
     }
@@ -172,9 +176,8 @@ class Executor::Grid {
         warp.block->barriers.warp_exited();
         exec::stop_clock(warp);
       } else if (executed_ > device_.options.instruction_limit) {
-        throw KernelFault(fmt::format("kernel `{}`, {}: still running after the limit of {} warp instructions",
-                                      kernel_.program.name, describe_warp(warp, warp.index),
-                                      device_.options.instruction_limit));
+        throw KernelFault(fmt::format("kernel `{}`, {}: still running after {}", kernel_.program.name,
+                                      describe_warp(warp, warp.index), limit_in_words(Limit::kInstructions)));
       }
     });
     return progress;

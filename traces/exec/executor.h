@@ -9,6 +9,7 @@
 #include "traces/format/clock_log.h"
 #include "traces/format/trace.h"
 #include "traces/launch/launch.h"
+#include "traces/support/limits.h"
 
 namespace smsim {
 
@@ -19,7 +20,7 @@ struct ExecutorOptions {
   std::uint64_t resident_blocks = 1;  // over the whole GPU
   const ClockLog* clocks = nullptr;   // without it, a warp's clock is the sum of its stall counts
   // Warp instructions after which a kernel counts as endless.
-  std::uint64_t instruction_limit = 20'000'000'000;
+  std::uint64_t instruction_limit = limit(Limit::kInstructions);
   std::FILE* printed = stderr;  // where the kernel's printf goes; null for nowhere
   DeviceHeap* heap = nullptr;   // for its malloc, within a mapping; without it, the launch has a heap of its own
 };

@@ -9,7 +9,6 @@
 namespace smsim::exec {
 namespace {
 
-constexpr std::size_t kMostStackBytes = std::size_t{512} << 20;  // over all threads
 constexpr std::uint64_t kWordMask = ~std::uint64_t{3};
 
 using Offsets = StreamWriter::Offsets;
@@ -26,11 +25,9 @@ std::uint64_t own_address(const Warp& warp, Window window, std::uint64_t address
 }
 
 void grow_stack(Warp& warp, std::uint32_t lowest) {
-  warp.device->stack_bytes += warp.stack.reach(lowest);
-  if (warp.device->stack_bytes > kMostStackBytes) {
-    throw Fault(fmt::format("the resident threads need more than smsim's limit of {} MiB of local memory",
-                            kMostStackBytes >> 20));
-  }
+  const std::size_t added = warp.stack.reach(lowest);
+  if (added != 0 && (warp.device->stack_bytes += added) > limit(Limit::kLocalMemory))
+    throw Fault("the resident threads need more local memory than " + limit_in_words(Limit::kLocalMemory));
 }
 
 std::byte* local_bytes_at(Warp& warp, std::uint32_t address, std::uint64_t size, int lane) {

@@ -136,7 +136,7 @@ std::string TraceFile::unpack(Extent extent) const {
   if (extent.offset > size_ || extent.size > size_ - extent.offset) trace_is_damaged(name_, "it is cut short");
   std::string packed(extent.size, '\0');
   file_.read_at(extent.offset, packed.data(), packed.size());
-  auto bytes = decompress(packed);
+  auto bytes = decompress(packed, name_);
   if (!bytes) trace_is_damaged(name_, fmt::format("the part at byte {} fails its checksum", extent.offset));
   return std::move(*bytes);
 }

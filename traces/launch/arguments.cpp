@@ -78,8 +78,8 @@ class Encoder {
   std::string encode(const toml::node& node, std::size_t struct_size, bool member) const {
     const toml::table* entry = node.as_table();
     if (entry == nullptr) fail(node, "an argument is a table, such as { i32 = 5 } or { buffer = \"a\" }");
-    const std::size_t kind = kind_of(*entry, member);
-    const toml::node& value = require(*entry, kinds_[kind]);
+    const auto [kind, spelling] = kind_of(*entry, member);
+    const toml::node& value = require(*entry, spelling);
     if (kind < kElementTypes.size()) return scalar(kElementTypes.at(kind), value);
     const auto made = objects_.find({kinds_[kind], value.value_or(std::string())});
     if (made != objects_.end()) return made->second;
@@ -100,16 +100,22 @@ class Encoder {
   }
 
  private:
-  std::size_t kind_of(const toml::table& entry, bool member) const {
+  // With its key, which for a type may have capitals.
+  std::pair<std::size_t, std::string> kind_of(const toml::table& entry, bool member) const {
     std::vector<std::string> keys = kinds_;
+    for (const auto& [key, value] : entry) {
+      std::replace(keys.begin(), keys.begin() + kElementTypes.size(), lowercase(key.str()), std::string(key.str()));
+    }
+    const std::vector<std::string> spelled = keys;
     if (entry.contains("buffer")) keys.emplace_back("offset");
     if (member) keys.emplace_back("at");
     toml_file::refuse_unknown_keys(entry, keys);
     const auto given = [&](const std::string& kind) { return entry.contains(kind); };
-    if (std::ranges::count_if(kinds_, given) != 1) {
+    if (std::ranges::count_if(spelled, given) != 1) {
       fail(entry, fmt::format("an argument has exactly one of these keys: {}", fmt::join(kinds_, ", ")));
     }
-    return std::ranges::find_if(kinds_, given) - kinds_.begin();
+    const auto found = std::ranges::find_if(spelled, given);
+    return {found - spelled.begin(), *found};
   }
 
   std::string structure(const toml::node& members, std::size_t size) const {

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <boost/algorithm/string/classification.hpp>
+#include <boost/algorithm/string/split.hpp>
 #include <cstdlib>
 #include <sstream>
 
@@ -52,6 +54,32 @@ std::string hash_of_files(const std::string& files, const fs::path& folder) {
   return content_hash(hashes);
 }
 
+// A launch file may be a stranger's, and other flags make the compiler run programs or write files.
+void check_flag(const std::string& flag, bool passed_on) {
+  static constexpr std::string_view kHarmless =
+      " O O0 O1 O2 O3 G g w v arch std lineinfo generate-line-info device-debug dopt use_fast_math ftz prec-div "
+      "prec-sqrt "
+      "fmad maxrregcount restrict extra-device-vectorization expt-relaxed-constexpr expt-extended-lambda "
+      "extended-lambda "
+      "include isystem Werror diag-suppress Xptxas ptxas-options verbose opt-level dlcm dscm def-load-cache "
+      "def-store-cache maxntid minnctapersm register-usage-level allow-expensive-optimizations warn-spills ";
+  // nvcc puts these in quotes, unless they are the value of -Xptxas.
+  if (!passed_on && (flag.starts_with("-D") || flag.starts_with("-U") || flag.starts_with("-I"))) return;
+  bool harmless = flag.find_first_of(";&|<>()'@*?~#!{}[]\t\r\n") == std::string::npos;
+  std::vector<std::string> words;
+  boost::split(words, flag, boost::is_any_of("=, "));
+  for (const std::string& word : words) {
+    if (!word.starts_with('-')) continue;
+    harmless &= kHarmless.find(' ' + word.substr(word.starts_with("--") ? 2 : 1) + ' ') != std::string_view::npos;
+  }
+  if (harmless) return;
+  throw InputError(
+      fmt::format("`compiler_flags` takes only flags that shape the code, and not `{}`; put that in the variable "
+                  "NVCC_APPEND_FLAGS, "
+                  "or give a `cubin`",
+                  flag));
+}
+
 // All that decides the cubin but the included files.
 std::string identity(const CudaTool& compiler, const std::vector<std::string>& arguments, const fs::path& folder,
                      const std::string& text) {
@@ -79,7 +107,10 @@ std::string compile(const Compilation& job) {
 
   std::vector<std::string> arguments{"-arch=" + target};
   if (!ptx) arguments.insert(arguments.end(), {"-cubin", "-lineinfo", "-x", "cu"});
-  arguments.insert(arguments.end(), job.flags.begin(), job.flags.end());
+  for (const std::string& flag : job.flags) {
+    check_flag(flag, arguments.back().ends_with("Xptxas") || arguments.back().ends_with("ptxas-options"));
+    arguments.push_back(flag);
+  }
   arguments.push_back(fs::absolute(job.source).lexically_normal());
   for (const std::string& argument : arguments) {
     if (ptx || argument.find_first_of("$`\"\\") == std::string::npos) continue;

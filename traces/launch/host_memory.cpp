@@ -2,19 +2,18 @@
 
 #include <fmt/core.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <memory>
 
 #include "traces/support/error.h"
+#include "traces/support/limits.h"
 
 namespace smsim {
 
 void check_fits_host(std::uint64_t bytes) {
-  const std::uint64_t installed = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE);
-  if (bytes > installed) {
-    throw InputError(
-        fmt::format("the launch needs {} MiB of memory, and this machine has {}", bytes >> 20, installed >> 20));
+  if (bytes > limit(Limit::kMemory)) {
+    throw InputError(fmt::format("the launch needs {} MiB of memory, past {}", ((bytes - 1) >> 20) + 1,
+                                 limit_in_words(Limit::kMemory)));
   }
 }
 

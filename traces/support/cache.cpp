@@ -31,8 +31,8 @@ std::string content_hash(std::string_view bytes) {
 
 std::optional<std::string> read_cache(const std::string& entry) {
   try {
-    return decompress(read_file(path_of(entry)));
-  } catch (const InputError&) {
+    return decompress(read_file(path_of(entry)), entry);
+  } catch (const std::runtime_error&) {
     return std::nullopt;
   }
 }

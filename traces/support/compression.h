@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,7 +8,9 @@ namespace smsim {
 
 // One zstd frame, with its size and checksum.
 std::string compress(std::string_view bytes);
-// Nothing where `frame` is damaged or holds more than `most_bytes`.
-std::optional<std::string> decompress(std::string_view frame, std::size_t most_bytes = std::size_t{1} << 30);
+// What `frame` says that it holds. Nothing where that cannot be true. Throws InputError, naming `file`, past the limit.
+std::optional<std::size_t> unpacked_size(std::string_view frame, std::string_view file);
+// Nothing where `frame` is damaged.
+std::optional<std::string> decompress(std::string_view frame, std::string_view file);
 
 }  // namespace smsim

@@ -1,5 +1,6 @@
 #include "traces/support/files.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -23,6 +24,10 @@ namespace fs = std::filesystem;
   throw InputError(fmt::format("cannot {} {}: {}", action, path.string(), reason.message()));
 }
 
+void check_size(std::uint64_t bytes, const fs::path& path, Limit most) {
+  if (bytes > limit(most)) throw InputError(fmt::format("{} is larger than {}", path.string(), limit_in_words(most)));
+}
+
 // The file that writing to `path` replaces: where it is a link, the link's target.
 fs::path replaced_file(const fs::path& path) {
   if (fs::is_directory(path)) fail("write", path, std::make_error_code(std::errc::is_a_directory));
@@ -35,6 +40,10 @@ fs::path replaced_file(const fs::path& path) {
 
 File::File(fs::path path, const char* mode) : path_(std::move(path)), file_(std::fopen(path_.c_str(), mode)) {
   if (!file_) fail("open", path_);
+}
+
+File::File(std::FILE* opened, fs::path path) : path_(std::move(path)), file_(opened) {
+  if (!file_) fail("write", path_);
 }
 
 std::uint64_t File::size() const {
@@ -61,19 +70,20 @@ void File::flush() {
   if (std::fflush(file_.get()) != 0) fail("write", path_);
 }
 
-std::string read_file(const fs::path& path, std::uint64_t most_bytes) {
-  std::ifstream file(path, std::ios::binary);
-  if (!file) fail("open", path);
+std::string read_all(std::istream& stream, const fs::path& name, Limit most) {
   std::string bytes;
   std::array<char, 1 << 16> chunk;
-  while (file.read(chunk.data(), chunk.size()).gcount() > 0) {
-    bytes.append(chunk.data(), file.gcount());
-    if (bytes.size() > most_bytes) {
-      throw InputError(fmt::format("{} is larger than the limit of {} MiB", path.string(), most_bytes >> 20));
-    }
-  }
-  if (file.bad()) fail("read", path);
+  while (stream.read(chunk.data(), chunk.size()).gcount() > 0)
+    check_size(bytes.append(chunk.data(), stream.gcount()).size(), name, most);
+  if (stream.bad()) fail("read", name);
   return bytes;
+}
+
+std::string read_file(const fs::path& path, Limit most) {
+  std::ifstream file(path, std::ios::binary);
+  if (!file) fail("open", path);
+  if (fs::is_regular_file(path)) check_size(fs::file_size(path), path, most);
+  return read_all(file, path, most);
 }
 
 TemporaryPath::TemporaryPath(const fs::path& stem) {
@@ -91,12 +101,24 @@ TemporaryPath::~TemporaryPath() {
 OutputFile::OutputFile(const fs::path& path)
     : stream_(fs::is_other(path)),
       path_(stream_ ? path : replaced_file(path)),
-      draft_(path_),
-      file_(stream_ ? path_ : draft_.path(), stream_ ? "w" : "wx") {}
+      draft_(path_.parent_path() / "smsim"),
+      file_(stream_ ? std::fopen(path_.c_str(), "we") : open_draft(), path_) {}
+
+// A kill leaves nothing of a file that has no name. NFS has no such files.
+std::FILE* OutputFile::open_draft() {
+  const int file = open(path_.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+  nameless_ = file >= 0;
+  return nameless_ ? fdopen(file, "w") : std::fopen(draft_.path().c_str(), "wxe");
+}
 
 void OutputFile::commit() {
   file_.flush();
-  if (!stream_ && std::rename(draft_.path().c_str(), path_.c_str()) != 0) fail("write", path_);
+  if (stream_) return;
+  const std::string opened = fmt::format("/proc/self/fd/{}", fileno(file_.file_.get()));
+  const char* const draft = draft_.path().c_str();
+  if (nameless_ && linkat(AT_FDCWD, opened.c_str(), AT_FDCWD, draft, AT_SYMLINK_FOLLOW) != 0) fail("write", path_);
+  // NFS may report a full disk only on closing.
+  if (std::fclose(file_.file_.release()) != 0 || std::rename(draft, path_.c_str()) != 0) fail("write", path_);
 }
 
 void check_writable(const fs::path& path) {

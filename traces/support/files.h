@@ -4,9 +4,12 @@
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
+#include <iosfwd>
 #include <memory>
 #include <string>
 #include <string_view>
+
+#include "traces/support/limits.h"
 
 namespace smsim {
 
@@ -22,16 +25,19 @@ class File {
   void flush();
 
  private:
+  friend class OutputFile;
   struct Close {
     void operator()(std::FILE* file) const { std::fclose(file); }
   };
+
+  File(std::FILE* opened, std::filesystem::path path);
 
   std::filesystem::path path_;
   std::unique_ptr<std::FILE, Close> file_;
 };
 
-// Refuses a file of more than `most_bytes`.
-std::string read_file(const std::filesystem::path& path, std::uint64_t most_bytes = std::uint64_t{1} << 30);
+std::string read_all(std::istream& stream, const std::filesystem::path& name, Limit most = Limit::kFile);
+std::string read_file(const std::filesystem::path& path, Limit most = Limit::kFile);
 
 // A fresh name that starts with `stem`. Whatever has that name is removed with this object.
 class TemporaryPath {
@@ -58,7 +64,10 @@ class OutputFile {
   void commit();
 
  private:
+  std::FILE* open_draft();
+
   bool stream_;  // a pipe or a device, which must not be replaced
+  bool nameless_ = false;
   std::filesystem::path path_;
   TemporaryPath draft_;
   File file_;

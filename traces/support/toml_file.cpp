@@ -12,7 +12,19 @@
 namespace smsim::toml_file {
 namespace {
 
-constexpr std::uint64_t kMostBytes = 16 << 20;
+// toml++ limits how deep brackets go, but not dotted keys, and recurses through both.
+void check_nesting(std::string_view text, const std::string& name) {
+  constexpr int kDeepestKey = 256;
+  int line = 1;
+  int depth = 0;
+  for (std::size_t at = 1; at < text.size(); ++at) {
+    const char letter = text[at - 1];
+    if (letter == '\n') ++line;
+    if (letter == '\n' || letter == '=' || letter == ',') depth = 0;
+    if (letter == '.' && text[at] != '.' && ++depth == kDeepestKey)
+      throw InputError(fmt::format("{}:{}: no key has {} parts; remove this one", name, line, kDeepestKey));
+  }
+}
 
 template <class T>
 const auto& as(const toml::node& node, std::string_view what, const char* expected) {
@@ -28,6 +40,7 @@ toml::table parse(std::string_view text, const std::string& name) {
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
     throw InputError(fmt::format("{}: the file is UTF-16; save it as UTF-8", name));
   }
+  check_nesting(text, name);
   try {
     return toml::parse(text, name);
   } catch (const toml::parse_error& error) {
@@ -35,7 +48,7 @@ toml::table parse(std::string_view text, const std::string& name) {
   }
 }
 
-toml::table load(const std::filesystem::path& path) { return parse(read_file(path, kMostBytes), path.string()); }
+toml::table load(const std::filesystem::path& path) { return parse(read_file(path, Limit::kText), path.string()); }
 
 std::string place(const toml::node& node) {
   const toml::source_region& source = node.source();

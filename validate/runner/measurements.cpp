@@ -7,6 +7,7 @@
 
 #include "traces/support/error.h"
 #include "traces/support/files.h"
+#include "traces/support/json_file.h"
 
 namespace smsim::validate {
 namespace {
@@ -51,6 +52,9 @@ Measurement read_launch(const json::value& from) {
     for (const auto& entry : outputs->as_object()) launch.outputs[entry.key()] = read_output(entry.value());
   }
   read(from, "metrics", launch.metrics);
+  for (const auto& [name, value] : launch.metrics) {
+    if (!std::isfinite(value) || value < 0) throw InputError(fmt::format("`{}` is {}; measure it again", name, value));
+  }
   read(from, "active_cycles_by_run", launch.active_cycles_by_run);
   read(from, "clocked_cycles_by_run", launch.clocked_cycles_by_run);
   read(from, "kept", launch.kept);
@@ -93,11 +97,10 @@ json::object describe(const Measurement& launch) {
 }  // namespace
 
 Measurements read_measurements(const std::filesystem::path& path) {
-  std::string text = read_file(path);
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  const std::string text = read_file(path);
   std::string place = path.string();
   try {
-    const json::value file = json::parse(text);
+    const json::value file = parse_json(text);
     int format = 1;
     read(file, "format", format);
     if (format > kFormat) throw InputError(fmt::format("it has format {}, which needs a newer smsim", format));

@@ -46,7 +46,7 @@ void simulate_launch(const MeasuredSet& set, const ScoreOptions& options, Launch
     const Results results = simulate(job);
     for (const auto& [name, expected] : measured.outputs) {
       score.outputs =
-          std::max(score.outputs, compare(read_file(buffers.path() / (name + ".bin"), UINT64_MAX), expected));
+          std::max(score.outputs, compare(read_file(buffers.path() / (name + ".bin"), Limit::kMemory), expected));
     }
     score.gpu = results.gpu.name;
     score.simulated = results.kernels.at(0).kernel.metrics.all();

@@ -156,12 +156,13 @@ TEST_F(Replay, TheCheckFindsAWrongByteAndAStrayWrite) {
 TEST_F(Replay, AKernelThatFailsKeepsItsRowAndTheNextOneRuns) {
   edit(2, [](Folder&, Record& launch) { launch.parameters.assign(8, '\0'); });
   edit(1, [](Folder&, Record& launch) { launch.memory.assign(32, '0'); });
-  const json::value report = run({"--kernel", "1-3"}, 1);
+  const json::value report = run({"--kernel", "1-3"}, 2);
   EXPECT_THAT(report.at_pointer("/kernels/0/error").as_string().c_str(), HasSubstr("0000.zst"));
   EXPECT_THAT(report.at_pointer("/kernels/1/error").as_string().c_str(), HasSubstr("out-of-bounds read"));
   EXPECT_EQ(report.at_pointer("/kernels/2/check"), "exact");
   EXPECT_EQ(report.at_pointer("/totals/all/failed"), 2);
   EXPECT_THAT(smsim({"run", path_, "--kernel", "1-3"}).out, HasSubstr("in all (without 2 that failed)"));
+  run({"--kernel", "2-3"}, 1);
 }
 
 TEST_F(Replay, OnlyTheMemoryInReachIsLoaded) {

@@ -82,7 +82,7 @@ TEST(Faults, LanesThatWaitForEachOtherInDifferentWaysAreADeadlock) {
 
 TEST(Faults, AnEndlessKernelHitsTheInstructionLimit) {
   EXPECT_THAT(fault_of(assemble("again:\nBRA again"), {.instruction_limit = 10'000}),
-              HasSubstr("still running after the limit of 10000 warp instructions"));
+              HasSubstr("still running after the limit of"));
 }
 
 }  // namespace

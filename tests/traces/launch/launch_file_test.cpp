@@ -158,7 +158,7 @@ TEST(LaunchFile, AMistakeIsGivenWithItsLineAndRemedy) {
       {idle + "[buffer]\nname = 'a'", ":5: .*two brackets"},
       {idle + "buffer = [{ name = '../a', type = 'u8', count = 1 }]", ":5: .*slash"},
       {idle + "buffer = [{ name = 'a', type = 'float', count = 1 }]", ":5: .*f32"},
-      {idle + "buffer = [{ name = 'a', type = 'f64', count = 1_000_000_000_000 }]", ":5: .*this machine has"},
+      {idle + "buffer = [{ name = 'a', type = 'f64', count = 1_000_000_000_000 }]", ":5: .*--limit memory_mib=N"},
       {idle + "symbol = [{ name = 'table', type = 'i32', count = 5 }]", ":5: .*has 16"},
       {buffer + buffer.substr(idle.size()), ":10: .*used twice"},
       {"kernel = 'CALLS'", ":2: .*did you mean `calls"},

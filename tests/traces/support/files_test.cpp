@@ -33,7 +33,7 @@ TEST(Files, AFailureNamesTheFileAndTheReason) {
   EXPECT_THAT(complaint([&] { scratch.write("absent/result", ""); }), HasSubstr("absent/result: No such file"));
   EXPECT_THAT(complaint([&] { write_file(scratch.path(), ""); }), HasSubstr("Is a directory"));
   EXPECT_THAT(complaint([&] { read_file(scratch.path()); }), HasSubstr("Is a directory"));
-  EXPECT_THAT(complaint([&] { read_file(scratch.write("large", "12345"), 4); }), HasSubstr("limit"));
+  EXPECT_THAT(complaint([&] { read_file("/dev/zero", Limit::kText); }), HasSubstr("limit of 16 MiB"));
 }
 
 }  // namespace

@@ -7,11 +7,11 @@
 #include "traces/format/accel_sim/text_file.h"
 #include "traces/sass/generations.h"
 #include "traces/support/error.h"
+#include "traces/support/limits.h"
 
 namespace smsim::accel_sim {
 namespace {
 
-constexpr std::size_t kMostInstructions = 1 << 20;
 constexpr std::size_t kFunctionAlignment = 8;  // instructions
 constexpr int kMostSources = 8;
 
@@ -227,8 +227,8 @@ TracedInstruction& Code::find(std::size_t slot, Fields& fields, const TracedInst
   functions_.resize(std::max(functions_.size(), function_ + 1));
   Function& function = functions_[function_];
   if (slot >= function.size()) {
-    if ((slots_ += slot + 1 - function.size()) > kMostInstructions)
-      throw InputError(fmt::format("this pc puts the code past the limit of {} instructions", kMostInstructions));
+    if ((slots_ += slot + 1 - function.size()) > limit(Limit::kCode))
+      throw InputError("this pc puts the code past " + limit_in_words(Limit::kCode));
     function.resize(slot + 1);
   }
   if (binary_ != nullptr && function_ == 0 && !fits_binary(traced, slot)) {

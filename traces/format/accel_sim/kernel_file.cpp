@@ -19,7 +19,6 @@ namespace {
 
 constexpr int kNewestVersion = 6;
 constexpr std::size_t kUngroupedBudget = 64 << 20;
-constexpr std::size_t kLargestChunk = 256 << 20;
 
 // "key = value"; the key is empty in any other line.
 std::pair<std::string, std::string_view> split_setting(std::string_view line) {
@@ -124,10 +123,10 @@ class Unpacker {
   }
 
   std::string unpack(const std::string& frame) {
-    const auto size = ZSTD_getFrameContentSize(frame.data(), frame.size());  // its error values are huge
-    std::string text(size <= kLargestChunk ? size : 0, '\0');
+    const std::optional<std::size_t> size = unpacked_size(frame, "the zstd frame after this line");
+    std::string text(size.value_or(0), '\0');
     const std::size_t got = ZSTD_decompressDCtx(context_.get(), text.data(), text.size(), frame.data(), frame.size());
-    if (got != size || size > kLargestChunk) throw InputError("the zstd frame after this line is damaged");
+    if (got != size) throw InputError("the zstd frame after this line is damaged");
     return text;
   }
 
@@ -156,7 +155,7 @@ class Sorter {
     for (Warp* warp : std::exchange(filling_, {})) warp->older.push_back(spool_.put(compress(warp->newest.take())));
     held_ = 0;
   }
-  std::string unpack(Spool::Extent extent) const { return decompress(spool_.get(extent)).value_or(""); }
+  std::string unpack(Spool::Extent extent) const { return decompress(spool_.get(extent), "a warp").value_or(""); }
 
   std::map<Key, Warp> warps;
 

@@ -21,7 +21,6 @@ namespace {
 namespace io = boost::iostreams;
 
 constexpr std::size_t kReadBytes = 128 << 10;
-constexpr std::size_t kLongestLine = 16 << 20;  // a TMA line lists every address of its box
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
 }  // namespace
@@ -64,7 +63,7 @@ TextFile::TextFile(const std::filesystem::path& path) {
 
 bool TextFile::refill() {
   const std::size_t kept = unread_.size();
-  if (kept > kLongestLine) throw InputError(fmt::format("a line is longer than {} MiB", kLongestLine >> 20));
+  if (kept > limit(Limit::kText)) throw InputError("a line is longer than " + limit_in_words(Limit::kText));
   if (kept != 0) std::memmove(buffer_.data(), unread_.data(), kept);
   buffer_.resize(std::max(buffer_.size(), kept + kReadBytes));
   std::size_t got = 0;
