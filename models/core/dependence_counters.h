@@ -40,8 +40,9 @@ class DependenceCounters {
 
   // kNever while a holder's end is unknown.
   Cycle zero_at(unsigned mask) const {
-    Cycle time = 0;
-    for_each_bit(mask, [&](int counter) { time = std::max(time, Cycle{zero_at_[counter]}); });
+    // Most masks have one counter or none, and the host cannot predict which.
+    Cycle time = zero_at_[std::countr_zero(mask | 1U << (sass::kDependenceCounters - 1))] & -Cycle{mask != 0};
+    for_each_bit(mask & (mask - 1), [&](int counter) { time = std::max(time, Cycle{zero_at_[counter]}); });
     return (mask & open_) != 0 ? kNever : time;
   }
 

@@ -77,6 +77,7 @@ class L0InstructionCache {
     return std::max(ready, wanted);
   }
   void fill(std::uint32_t line, Cycle time) { tags_.fill(line, time); }
+  void prefetch() const { tags_.prefetch(); }
 
  private:
   Cycle load(std::uint32_t line, Cycle wanted, Cycle now) {

@@ -42,20 +42,71 @@ int wait_for_two_passes(const RegisterFile& registers, const ResultBus& bus, int
 
 void SubCore::issue(Warp& warp, int slot, Cycle now) {
   const MicroOp& op = *warp.op;
-  const Step& step = warp.stream.step();
   warp.issued_at = now;
   if (op.constant != MicroOp::kNoConstant && op.port != Port::kAdu && !constant_is_cached(warp, now)) return;
-  warp.gate = Gate::kNone;
+  count_issue(warp, now);
+  const Step& step = warp.stream.step();
+  if (op.action == Action::kNone && op.port < Port::kXu && !op.special && !op.reads_clock && plain_) {
+    issue_arithmetic(warp, slot, now);
+  } else {
+    issue_any(warp, slot, now);
+  }
+  scheduler_.issued(slot, (unsigned{op.control.yield} | unsigned{step.jumped}) != 0, passed_.any_not_selected());
+}
 
+inline void SubCore::count_issue(Warp& warp, Cycle now) {
+  const MicroOp& op = *warp.op;
+  const Step& step = warp.stream.step();
   ++counters_.instructions;
   counters_.active_threads += std::popcount(step.active);
   counters_.enabled_threads += std::popcount(step.enabled);
   counters_.register_writes += op.lsu.results * unsigned{step.enabled != 0};
   ++tallies_[static_cast<int>(op.tally)];
-
-  warp.stall_count = op.control.stall;
+  warp.gate = Gate::kNone;
   warp.stall_end = now + op.stall;
   warp.slip = slip_;
+  warp.stall_count = op.control.stall;
+}
+
+// Returns the cycles for which it freezes the pipeline.
+inline int SubCore::write_short_result(const MicroOp& op, Cycle now) {
+  const int wait = result_bus_.wait(now);
+  return wait + write_ports_.write(op.lsu.result_bank, now + wait);
+}
+
+inline void SubCore::plan_freeze(int cycles, Cycle now) {
+  const bool first = (unsigned{cycles != 0} & unsigned{freeze_at_ == kNever}) != 0;
+  freeze_at_ = first ? now + 2 : freeze_at_;
+  (first ? freeze_cycles_ : next_freeze_cycles_) = cycles;
+}
+
+// What is left of issue_any() for most instructions.
+inline void SubCore::issue_arithmetic(Warp& warp, int slot, Cycle now) {
+  const MicroOp& op = *warp.op;
+  if (op.port != Port::kNone) pipes_.accept(op.port, op.interval, now - slip_);
+  int wait = 0;
+  if (warp.stream.step().enabled != 0) {
+    const Cycle at_banks = now + freeze_cycles_;
+    wait = registers_.read(op, slot, at_banks);
+    if (op.short_result) wait += write_short_result(op, at_banks + wait);
+  }
+  plan_freeze(wait, now);
+  ++warp.instructions;
+  if (warp.at_barrier != 0 || scoreboarded_ || !warp.stream.advance_plainly()) return advance_apart(warp, slot, now);
+  const MicroOp& next = *++warp.op;
+  if (warp.stream.step().index % kInstructionsPerLine == 0) fetch_next_line(warp, now);
+  const Cycle barrier = warp.barrier_until & -Cycle{next.waits_for_barrier};
+  warp.wakes_at =
+      latest(warp.stall_end, warp.hold_until, warp.fetched_at, barrier, warp.counters.zero_at(next.control.wait_mask));
+  warp.polls = false;
+  warp.only_stalled = warp.wakes_at == warp.stall_end;
+}
+
+SMSIM_SCALAR_CLONES void SubCore::advance_apart(Warp& warp, int slot, Cycle now) { advance(warp, slot, now); }
+
+SMSIM_SCALAR_CLONES void SubCore::issue_any(Warp& warp, int slot, Cycle now) {
+  const MicroOp& op = *warp.op;
+  const Step& step = warp.stream.step();
   // The last instruction's wait for the banks comes between this one's issue and its own reads.
   const Cycle at_banks = now + freeze_cycles_;
   const MicroOp& reading = alternatives_ ? alternatives_->gather(slot, warp, at_banks) : op;
@@ -66,15 +117,12 @@ void SubCore::issue(Warp& warp, int slot, Cycle now) {
       if (op.port == Port::kTensor && reading.read_count != 0) {
         wait = registers_.read_matrix(reading, slot, at_banks);
         units_->lsu.pause_reads(index_, at_banks + wait + 1, registers_.matrix_end());
-      } else if (reading.read_count != 0) {
+      } else {
         wait = registers_.read(reading, slot, at_banks);
       }
       if (op.two_passes)
         wait += wait_for_two_passes(registers_, result_bus_, config_->pipes.second_pass, at_banks + wait);
-      if (op.short_result) {
-        wait += result_bus_.wait(at_banks + wait);
-        wait += write_ports_.write(op.lsu.result_bank, at_banks + wait);
-      }
+      if (op.short_result) wait += write_short_result(op, at_banks + wait);
       if (op.special) wait += start_special(warp, at_banks + wait);
     }
   } else if (step.enabled != 0) {
@@ -82,22 +130,20 @@ void SubCore::issue(Warp& warp, int slot, Cycle now) {
     if (op.port == Port::kXu) wait = units_->accumulators.freeze_for_special(now);
   }
   if (alternatives_) wait += alternatives_->delay().freeze;
-  if (wait != 0 && freeze_at_ == kNever) {
-    freeze_at_ = now + 2;
-    freeze_cycles_ = wait;
-  } else {
-    next_freeze_cycles_ = wait;
-  }
+  plan_freeze(wait, now);
   if (observer_ != nullptr) [[unlikely]]
     observer_->issued(name_of(warp), step, {&registers_.counters(), wait, registers_.busiest_bank(at_banks)}, now);
   if (op.reads_clock && kernel_->clocks != nullptr && step.enabled != 0) log_clock_read(*kernel_->clocks, warp, now);
   if (op.action != Action::kNone) {
     act(warp, slot, now);
-    note_queues();
+    if (op.action == Action::kLsuRequest) {
+      note_lsu_queues();
+    } else if (op.action >= Action::kFence) {
+      note_queues();
+    }
   }
   ++warp.instructions;
   advance(warp, slot, now);
-  scheduler_.issued(slot, (unsigned{op.control.yield} | unsigned{step.jumped}) != 0, passed_.not_selected != 0);
 }
 
 // A constant operand is looked up when the warp is picked, so a miss wastes the cycle.
@@ -139,7 +185,7 @@ int SubCore::start_special(Warp& warp, Cycle now) {
   return frozen;
 }
 
-SMSIM_SCALAR_CLONES void SubCore::act(Warp& warp, int slot, Cycle now) {
+inline void SubCore::act(Warp& warp, int slot, Cycle now) {
   const MicroOp& op = *warp.op;
   const Step& step = warp.stream.step();
   Ticket ticket = ticket_for(slot, op);
@@ -300,10 +346,14 @@ inline void SubCore::advance(Warp& warp, int slot, Cycle now) {
   if (step.jumped || op.action == Action::kConverge || (op.action == Action::kIndirectBranch && taken)) {
     redirect(warp, op, lanes, now);
   } else if (step.index % kInstructionsPerLine == 0) {
-    const int buffer = config_->fetch.buffer;
-    fetch(warp, std::max(now + 1 - buffer, warp.fetched_at + buffer), now);
+    fetch_next_line(warp, now);
   }
   prepare(warp, now);
+}
+
+inline void SubCore::fetch_next_line(Warp& warp, Cycle now) {
+  const int buffer = config_->fetch.buffer;
+  fetch(warp, std::max(now + 1 - buffer, warp.fetched_at + buffer), now);
 }
 
 void SubCore::redirect(Warp& warp, const MicroOp& from, LaneMask lanes, Cycle now) {

@@ -187,6 +187,7 @@ MicroProgram lower(const sass::Program& program, const SmConfig& config) {
     uses.push_back(sass::register_use(instruction));
     const MicroOp& op = lowered.ops.emplace_back(lower_one(instruction, uses.back(), *base, config));
     if (op.counter_limit != 0) lowered.watched_counters |= 1U << op.waited_counter;
+    lowered.textures |= op.lsu.texture;
     lowered.asynchronous |= op.action == Action::kAsync;
   }
   if (!unknown.empty()) {

@@ -15,7 +15,8 @@ struct RegisterPlan;
 struct MicroProgram {
   std::vector<MicroOp> ops;
   std::uint8_t watched_counters = 0;  // some DEPBAR waits for these to reach a value other than zero
-  bool asynchronous = false;          // it needs AsyncUnits
+  bool textures = false;
+  bool asynchronous = false;  // it needs AsyncUnits
   // Null unless the register file is of another design.
   std::shared_ptr<const RegisterPlan> registers{};
 };

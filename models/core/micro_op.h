@@ -36,14 +36,14 @@ enum class Action : std::uint8_t {
   kNone,
   kDelayedResult,  // a counter is held for `latency` cycles
   kBranch,
-  kIndirectBranch,
   kConverge,  // the convergence unit picks the lanes that go on
   kWaitCounter,
   kSleep,
   kReleaseDependents,  // these two are only noted, for programmatic dependent launch
   kAwaitPrerequisites,
   kDrain,  // waits for the warp's instructions in the LSU
-  kFence,  // goes through the LSU, and the warp waits for it
+  kFence,  // goes through the LSU, and the warp waits for it. This and the rest join a queue
+  kIndirectBranch,
   kSpecialFunction,
   kFp64Request,
   kAduRequest,

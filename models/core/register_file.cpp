@@ -24,73 +24,73 @@ std::uint64_t shifted(std::uint64_t bits, Cycle places) {
 
 inline void RegisterFile::move_to(Cycle now) {
   const Cycle cycles = now - std::exchange(now_, now);
-  late_ = shifted(late_, cycles);
   const Cycle slots = cycles * ports_;
-  taken_[0] = shifted(taken_[0], slots);
-  taken_[1] = shifted(taken_[1], slots);
+  if (static_cast<std::uint64_t>(slots) < kSlots && banks_ <= 2) [[likely]] {
+    late_ >>= cycles;
+    taken_[0] >>= slots;
+    taken_[1] >>= slots;
+    return;
+  }
+  late_ = shifted(late_, cycles);
 #pragma GCC unroll 1
-  for (int bank = 2; bank < banks_; ++bank) taken_[bank] = shifted(taken_[bank], slots);
+  for (int bank = 0; bank < banks_; ++bank) taken_[bank] = shifted(taken_[bank], slots);
 }
 
-inline std::uint64_t RegisterFile::book(int bank, Cycle earliest, bool wanted) {
-  const std::uint64_t open =
-      ~taken_[bank] & -std::uint64_t{wanted}
-                          << static_cast<unsigned>(std::max<Cycle>(earliest - now_, 0) * ports_) % kSlots;
+inline std::uint64_t RegisterFile::slots_from(Cycle earliest) const {
+  return ~std::uint64_t{0} << static_cast<unsigned>(std::max<Cycle>(earliest - now_, 0) * ports_) % kSlots;
+}
+
+inline std::uint64_t RegisterFile::book(int bank, std::uint64_t slots) {
+  const std::uint64_t open = slots & ~taken_[bank];
   const std::uint64_t slot = open & -open;
   taken_[bank] |= slot;
   return slot;
 }
 
 template <class Count>
-inline std::uint64_t RegisterFile::book_distinct(const MicroOp& op, Count count, int warp) {
-  std::uint64_t slots = 0;
+inline int RegisterFile::read_each(const MicroOp& op, Count count, int warp) {
+  std::array<std::uint64_t, MicroOp::kMostReads> usable;  // the slots for each read, or none if it is not needed
   int hits = 0;
   for (int index = 0; index < count; ++index) {
     const RegisterRead operand = op.reads[index];
     const bool hit = reuse_.read(warp, operand);
     hits += static_cast<int>(hit);
-    slots |= book(bank_of(operand), latch_free_at_[operand.latch], !hit);
+    usable[index] = slots_from(latch_free_at_[operand.latch]) & (std::uint64_t{hit} - 1);
   }
-  counters_.reuse_hits += hits;
-  counters_.reads += count - hits;
-  return slots;
-}
-
-// A register that several operands name is read once, when all their latches are free.
-[[gnu::noinline]] std::uint64_t RegisterFile::book_repeated(const MicroOp& op, int warp) {
-  std::array<Cycle, MicroOp::kMostReads> earliest{};
-  unsigned missed = 0;
-  for (const RegisterRead operand : std::span(op.reads).first(op.read_count)) {
-    if (reuse_.read(warp, operand)) {
-      ++counters_.reuse_hits;
-    } else {
-      earliest[operand.first] = std::max(earliest[operand.first], latch_free_at_[operand.latch]);
-      missed |= 1U << operand.first;
+  int reads = count - hits;
+  // A register that several operands name is read once, when all their latches are free.
+  for (int index = 1; op.repeats_reads && index < count; ++index) {
+    for (int first = 0; first < index; ++first) {
+      if (op.reads[index].first != first) continue;
+      const std::uint64_t own = std::exchange(usable[index], 0);
+      const bool both = (own & usable[first]) != 0;
+      usable[first] = both ? usable[first] & own : usable[first] | own;
+      reads -= static_cast<int>(both);
     }
   }
   std::uint64_t slots = 0;
-  for_each_bit(missed, [&](int index) {
-    slots |= book(bank_of(op.reads[index]), earliest[index], true);
-    ++counters_.reads;
-  });
-  return slots;
+  for (int index = 0; index < count; ++index) slots |= book(bank_of(op.reads[index]), usable[index]);
+  // While the pipeline is frozen the instruction goes on collecting its operands.
+  const int wait = std::max(cycles_of(slots) - op.read_window, 0);
+  const Cycle emptied = now_ + wait + window_;
+  for (int index = 0; index < count; ++index) latch_free_at_[op.reads[index].latch] = emptied;
+  counters_.reuse_hits += hits;
+  counters_.reads += reads;
+  counters_.conflict_cycles += wait;
+  return wait;
 }
 
+[[gnu::noinline]] int RegisterFile::read_many(const MicroOp& op, int warp) {
+  return read_each(op, int{op.read_count}, warp);
+}
+
+// The host mispredicts loops of varying length, so the usual lengths each get code with none.
 int RegisterFile::read(const MicroOp& op, int warp, Cycle now) {
+  if (op.read_count == 0) return 0;
   move_to(now);
-  // While the pipeline is frozen the instruction goes on collecting its operands.
-  const auto finish = [&](auto count, std::uint64_t slots) {
-    const int wait = std::max(cycles_of(slots) - op.read_window, 0);
-    for (int index = 0; index < count; ++index) latch_free_at_[op.reads[index].latch] = now + wait + window_;
-    counters_.conflict_cycles += wait;
-    return wait;
-  };
-  // The host mispredicts loops of varying length, so the usual lengths each get code with no branch.
-  const auto read_distinct = [&](auto count) { return finish(count, book_distinct(op, count, warp)); };
-  if (op.repeats_reads || op.read_count > 3) return finish(int{op.read_count}, book_repeated(op, warp));
-  if (op.read_count == 3) return read_distinct(std::integral_constant<int, 3>{});
-  if (op.read_count == 2) return read_distinct(std::integral_constant<int, 2>{});
-  return op.read_count == 1 ? read_distinct(std::integral_constant<int, 1>{}) : 0;
+  if (op.read_count == 1) return read_each(op, std::integral_constant<int, 1>{}, warp);
+  if (op.read_count == 2) return read_each(op, std::integral_constant<int, 2>{}, warp);
+  return op.read_count == 3 ? read_each(op, std::integral_constant<int, 3>{}, warp) : read_many(op, warp);
 }
 
 // Its reads follow a fixed timetable. Late reads wait for its end, but one that is under way delays its start.
@@ -153,7 +153,7 @@ void RegisterFile::book_late(int bank, Cycle earliest) {
   earliest = std::max(earliest, late_free_at_);
   // A longer queue than this means that the queue, and not the banks, is the limit.
   if ((earliest - now_) * ports_ > kLatestSlot) return;
-  const Cycle time = now_ + cycles_of(book(bank, earliest, true)) - 1;
+  const Cycle time = now_ + cycles_of(book(bank, slots_from(earliest))) - 1;
   late_ |= std::uint64_t{time >= now_} << static_cast<std::uint64_t>(time - now_) % kSlots;
   late_banks_[static_cast<std::uint64_t>(time) % kSlots] = static_cast<std::uint8_t>(bank);
   late_free_at_ = time + kLateInterval;

@@ -75,10 +75,11 @@ class RegisterFile {
   // Shifts what is booked, so that it counts from `now`, which never goes back.
   void move_to(Cycle now);
   template <class Count>
-  std::uint64_t book_distinct(const MicroOp& op, Count count, int warp);
-  std::uint64_t book_repeated(const MicroOp& op, int warp);
-  // Returns the first free slot of the bank from `earliest` on, or none unless it is `wanted`.
-  std::uint64_t book(int bank, Cycle earliest, bool wanted);
+  int read_each(const MicroOp& op, Count count, int warp);
+  int read_many(const MicroOp& op, int warp);
+  std::uint64_t slots_from(Cycle earliest) const;
+  // Takes and returns the first of `slots` in which the bank is free, if there is one.
+  std::uint64_t book(int bank, std::uint64_t slots);
   void book_late(int bank, Cycle earliest);
   int cycles_of(std::uint64_t slots) const {
     const auto width = static_cast<int>(std::bit_width(slots));

@@ -1,14 +1,16 @@
 #include "models/core/sm.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "traces/support/vector_clones.h"
 
 namespace smsim {
 
 Sm::Sm(const KernelContext& kernel, int index, MemoryPort& port)
-    : kernel_(&kernel), index_(index), units_(kernel, index, port) {
+    : kernel_(&kernel),
+      index_(index),
+      all_sub_cores_((1U << kernel.config->sub_cores) - 1),
+      units_(kernel, index, port) {
   sub_cores_.reserve(kernel.config->sub_cores);
   for (int each = 0; each < kernel.config->sub_cores; ++each) sub_cores_.emplace_back(kernel, units_, each);
   const Kernel& launched = kernel.trace->kernel();
@@ -36,18 +38,26 @@ inline Cycle Sm::next_rare_event() const {
                   units_.async == nullptr ? kNever : units_.async->next_event());
 }
 
+// Written out for four at a time, which is all that any GPU has.
+inline Cycle Sm::next_sub_core_event() const {
+  const auto& events = units_.sub_core_events;
+  const Cycle time = earliest(events[0], events[1], events[2], events[3]);
+  return all_sub_cores_ >> 4 != 0 ? earliest(time, events[4], events[5], events[6], events[7]) : time;
+}
+
 Cycle Sm::next_event() {
   if (units_.async != nullptr) units_.async->notice_replies();
   units_.lsu.notice_replies();
-  Cycle time = std::min(next_rare_event(), units_.lsu.next_event());
-  for (const SubCore& sub_core : sub_cores_) time = std::min(time, sub_core.next_event());
-  return std::max(time, now_);
+  return latest(earliest(next_rare_event(), units_.lsu.next_event(), next_sub_core_event()), now_);
 }
 
 Cycle Sm::run(Cycle until) {
   constexpr Cycle kLongStretch = 100;
   const Cycle first = kernel_->tick_every_cycle ? now_ : next_event();
   if (until - first > kLongStretch) {
+    prefetch_bytes(this, sizeof *this);
+    prefetch_all(sub_cores_);
+    units_.lsu.prefetch();
     for (const SubCore& sub_core : sub_cores_) sub_core.prefetch();
   }
   if (first < until) run_cycles(first, until);
@@ -56,16 +66,17 @@ Cycle Sm::run(Cycle until) {
 }
 
 inline unsigned Sm::sub_cores_due(Cycle time) const {
-  unsigned due = 0;
-  for (auto each = sub_cores_.rbegin(); each != sub_cores_.rend(); ++each)
-    due = 2 * due + unsigned{each->next_event() <= time};
-  return due;
+  const auto four = [&](int first) {
+    const auto due = [&](int each) { return unsigned{units_.sub_core_events[first + each] <= time}; };
+    return due(0) + 2 * due(1) + 4 * (due(2) + 2 * due(3));
+  };
+  return (four(0) | (all_sub_cores_ >> 4 != 0 ? four(4) << 4 : 0)) & all_sub_cores_;
 }
 
 SMSIM_SCALAR_CLONES void Sm::run_cycles(Cycle now, Cycle until) {
   const bool every_cycle = kernel_->tick_every_cycle;
   for (Cycle rare = next_rare_event(); now < earliest(until, units_.link.horizon());) {
-    const Cycle due = every_cycle ? std::numeric_limits<Cycle>::max() : now;
+    const Cycle due = every_cycle ? kNever : now;
     if (rare <= now) step_rare(now);
     if (units_.lsu.next_event() <= due) units_.lsu.step(now);
     // Each sub-core hears of what those before it did in this cycle.
@@ -78,10 +89,8 @@ SMSIM_SCALAR_CLONES void Sm::run_cycles(Cycle now, Cycle until) {
       deliver(now, each + 1);
       waiting = sub_cores_due(due) & ~1U << each;
     }
-    Cycle next = kNever;
-    for (const SubCore& sub_core : sub_cores_) next = earliest(next, sub_core.next_event());
     rare = next_rare_event();
-    now = every_cycle ? now + 1 : latest(earliest(next, rare, units_.lsu.next_event()), now + 1);
+    now = every_cycle ? now + 1 : latest(earliest(next_sub_core_event(), rare, units_.lsu.next_event()), now + 1);
   }
 }
 

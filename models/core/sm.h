@@ -51,6 +51,7 @@ class alignas(64) Sm {
   };
 
   Cycle next_rare_event() const;
+  Cycle next_sub_core_event() const;
   unsigned sub_cores_due(Cycle time) const;
   void run_cycles(Cycle now, Cycle until);
   [[gnu::noinline]] void step_rare(Cycle now);
@@ -60,6 +61,7 @@ class alignas(64) Sm {
 
   const KernelContext* kernel_;
   int index_;
+  unsigned all_sub_cores_;
   Cycle now_ = 0;  // the first cycle not yet run
   Cycle next_start_ = kNever;
   SmUnits units_;

@@ -36,7 +36,8 @@ void BlockStartConfig::declare(Parameters& parameters) {
 
 void SmConfig::declare(Parameters& parameters) {
   parameters.add("sm.clock_mhz", &clock_mhz, {50, 20000}, "MHz", "The SMs' clock.");
-  parameters.add("sm.sub_cores", &sub_cores, {1, 8}, "sub-cores", "Each has a scheduler, registers and pipes.");
+  parameters.add("sm.sub_cores", &sub_cores, {1, kMostSubCores}, "sub-cores",
+                 "Each has a scheduler, registers and pipes.");
   parameters.add("sm.warps", &warps, {1, 512}, "warps", "The most that an SM holds.");
   parameters.add("sm.blocks", &blocks, {1, 256}, "blocks", "The most that an SM holds.");
   parameters.add("sm.barriers", &barriers, {1, 4096}, "barriers", "Named barriers, over all of an SM's blocks.");

@@ -18,6 +18,8 @@
 
 namespace smsim {
 
+inline constexpr int kMostSubCores = 8;
+
 struct ControlConfig {
   int taken_latency = 0;
   int diverge_latency = 0;

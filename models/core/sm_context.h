@@ -52,9 +52,11 @@ struct SmUnits {
              static_cast<int>(kernel.trace->kernel().stack_bytes)},
             port, completions) {
     lsu.observe(observer);
+    sub_core_events.fill(kNever);
   }
 
   SmObserver* observer;
+  std::array<Cycle, kMostSubCores> sub_core_events{};  // when each must next be stepped
   Completions completions;
   GpcLink link;
   SmInstructionCache instructions;

@@ -11,13 +11,15 @@ namespace {
 
 constexpr WarpMask bit(int slot) { return WarpMask{1} << slot; }
 
-constexpr std::array kThrottles{Stall::kMathPipeThrottle, Stall::kBranchResolving, Stall::kMioThrottle,
-                                Stall::kLgThrottle, Stall::kTexThrottle};
-// The byte of Passed::throttled in which a full port counts.
+// Where a full port counts, in PassedWarps::Counts.
 constexpr auto kThrottleShifts = [] {
   std::array<std::uint8_t, kPorts> shifts{};
-  for (const Port first : {Port::kCbu, Port::kXu, Port::kLsuGlobal, Port::kTexture}) {
-    for (int port = static_cast<int>(first); port < kPorts; ++port) shifts[port] += 8;
+  for (const auto& [first, reason] : {std::pair{Port::kNone, Stall::kMathPipeThrottle},
+                                      {Port::kCbu, Stall::kBranchResolving},
+                                      {Port::kXu, Stall::kMioThrottle},
+                                      {Port::kLsuGlobal, Stall::kLgThrottle},
+                                      {Port::kTexture, Stall::kTexThrottle}}) {
+    std::fill(shifts.begin() + static_cast<int>(first), shifts.end(), PassedWarps::shift_of(reason));
   }
   return shifts;
 }();
@@ -37,8 +39,10 @@ std::vector<std::string> metric_names(const char* prefix, std::span<const char* 
 }  // namespace
 
 SubCore::SubCore(const KernelContext& kernel, SmUnits& units, int index)
-    : observer_(units.observer),
+    : next_event_(&units.sub_core_events.at(index)),
+      observer_(units.observer),
       scoreboarded_(!kernel.scoreboard.ops.empty()),
+      other_queues_(kernel.program.textures || kernel.program.asynchronous || kernel.trace->kernel().cluster),
       always_due_(kernel.tick_every_cycle ? ~WarpMask{0} : 0),
       free_(~WarpMask{0} >> (kMostWarpsPerSubCore - kernel.warps_per_sub_core)),
       alternatives_(Alternatives::of(*kernel.config, kernel.program)),
@@ -53,7 +57,9 @@ SubCore::SubCore(const KernelContext& kernel, SmUnits& units, int index)
       xu_(config_->xu),
       l0_(config_->fetch, units.instructions),
       constants_(config_->constant_cache, units.link, index),
-      scoreboards_(scoreboarded_ ? warps_.size() : 0, Scoreboard(kernel.scoreboard)) {}
+      scoreboards_(scoreboarded_ ? warps_.size() : 0, Scoreboard(kernel.scoreboard)) {
+  plain_ = observer_ == nullptr && !alternatives_ && !kernel.tick_every_cycle;
+}
 
 void SubCore::admit(ResidentBlock& block, int index, Cycle time, Cycle now) {
   const int slot = std::countr_zero(free_);
@@ -85,23 +91,19 @@ void SubCore::admit(ResidentBlock& block, int index, Cycle time, Cycle now) {
 }
 
 void SubCore::step(Cycle now) {
-  charge_passed(now);
+  passed_.step(now);
   while (now > freeze_at_) apply_freeze();
-  const WarpMask slept = asleep_;
-  wake((wheel_.take(now) | always_due_) & slept, now);
+  const WarpMask woken = ~ready_.warps;
+  if (now > frozen_until_) ready_.add(stalled_.take(now - slip_));
+  wake((wheel_.take(now) | always_due_) & asleep_, now);
   if (now == freeze_at_) apply_freeze();
-  const Cycle next = all_ready_ == 0 ? kNever : choose(slept, now);
-  next_event_ = next == now + 1 ? next : std::min(next, wheel_.next(now + 1));
+  const Cycle next = ready_.warps == 0 ? kNever : choose(woken, now);
+  *next_event_ = next == now + 1 ? next : earliest(next, next_wake(now + 1));
 }
 
-inline void SubCore::charge_passed(Cycle now) {
-  const Cycle span = now - std::exchange(last_step_, now);
-  const Passed passed = std::exchange(passed_, {});
-  charge(Stall::kNotSelected, span * passed.not_selected);
-  charge(Stall::kDispatch, span * passed.dispatch);
-#pragma GCC unroll 8
-  for (std::size_t byte = 0; byte < kThrottles.size(); ++byte)
-    charge(kThrottles[byte], span * static_cast<std::uint8_t>(passed.throttled >> 8 * byte));
+inline Cycle SubCore::next_wake(Cycle now) const {
+  const Cycle thawed = latest(now, frozen_until_ + 1);
+  return earliest(wheel_.next(now), stalled_.empty() ? kNever : thawed + stalled_.wait(thawed - slip_));
 }
 
 // Issues from one of the ready warps if it can. Returns when to try again.
@@ -111,44 +113,53 @@ inline Cycle SubCore::choose(WarpMask woken, Cycle now) {
   const unsigned held_back = units_->accumulators.block(now) ? hold_back_for_accumulators(pipe_shift, now) : 0;
   // Written with masks, as the host cannot predict which ports are open. An open one's wait wraps round.
   WarpMask eligible = 0;
-  std::uint64_t throttled = 0;
+  PassedWarps::Counts throttled = 0;
   std::uint64_t least_wait = held_back != 0 ? 0 : kNever;
-  for_each_bit(wanted_ports_ & ~held_back, [&](unsigned port) {
+  for_each_bit(ready_.ports & ~held_back, [&](int port) {
     const Cycle wait = port_free_at(static_cast<Port>(port), pipe_shift) - (now + 1);
     const auto open = static_cast<WarpMask>(wait >> 63);
-    eligible |= ready_[port] & open;
-    throttled += static_cast<std::uint64_t>(std::popcount(ready_[port] & ~open)) << kThrottleShifts[port];
+    eligible |= ready_for(port) & open;
+    throttled += static_cast<std::uint64_t>(std::popcount(ready_for(port) & ~open)) << kThrottleShifts[port];
     least_wait = std::min(least_wait, static_cast<std::uint64_t>(wait));
   });
-  passed_.throttled = throttled;
+  passed_.add(throttled);
   if (observer_ != nullptr) [[unlikely]]
     tell_ready(eligible, held_back, now);
-  const Cycle opens = std::min(now + 1 + static_cast<Cycle>(least_wait), freeze_at_);
-  if (now < frozen_until_) {
-    passed_.dispatch += std::popcount(eligible);
-    return std::min(opens, frozen_until_);
+  if (eligible == 0 || now < frozen_until_) {
+    passed_.add(PassedWarps::counts<Stall::kDispatch>(std::popcount(eligible)));
+    return earliest(now + 1 + static_cast<Cycle>(least_wait), freeze_at_, now < frozen_until_ ? frozen_until_ : kNever);
   }
-  if (eligible == 0) return opens;
-  passed_.not_selected = std::popcount(eligible);
   const int slot = pick(eligible, woken);
+  passed_.add(PassedWarps::counts<Stall::kNotSelected>(std::popcount(eligible) - int{slot != kNoWarp}));
   if (slot == kNoWarp) return now + 1;
 
-  --passed_.not_selected;
   Warp& warp = warps_[slot];
   const auto port = static_cast<int>(warp.op->port);
-  all_ready_ ^= bit(slot);
-  ready_[port] ^= bit(slot);
-  wanted_ports_ ^= unsigned{ready_[port] == 0} << port;
+  ready_.warps ^= bit(slot);
+  wanting_[port] ^= bit(slot);
+  ready_.ports ^= unsigned{ready_for(port) == 0} << port;
   issue(warp, slot, now);
-  if (alternatives_) [[unlikely]]
-    tell_alternatives(slot, now);
-  if (warp.only_stalled && warp.stall_end == now + 1) {
-    make_ready(warp, slot);
-  } else {
-    asleep_ |= bit(slot);
-    if (const Cycle time = blocked_until(warp); time < kNever) wheel_.add(slot, time, now + 1);
+  put_back(warp, slot, now);
+  return ready_.warps != 0 ? now + 1 : kNever;
+}
+
+inline void SubCore::put_back(Warp& warp, int slot, Cycle now) {
+  const Cycle stall = warp.stall_end - now;
+  if (warp.only_stalled && plain_ && stall <= StallWheel::kLongest && warp.dispatch_held == 0) [[likely]] {
+    // Its sleep is known, so it is charged now. apply_freeze() adds to it.
+    const Cycle counted = latest(warp.stall_count, 1);
+    charge(Stall::kWait, counted - 1);
+    charge(Stall::kMisc, stall - counted);
+    const auto port = static_cast<int>(warp.op->port);
+    wanting_[port] |= bit(slot);
+    const unsigned at_once = -unsigned{stall == 1};
+    ready_.add({bit(slot) & at_once, 1U << port & at_once});
+    return stalled_.add({bit(slot) & ~at_once, 1U << port}, warp.stall_end - slip_);
   }
-  return all_ready_ != 0 ? now + 1 : kNever;
+  if (alternatives_) tell_alternatives(slot, now);
+  if (warp.only_stalled && stall == 1) return make_ready(warp, slot);
+  asleep_ |= bit(slot);
+  if (const Cycle time = blocked_until(warp); time < kNever) wheel_.add(slot, time, now + 1);
 }
 
 inline int SubCore::pick(WarpMask eligible, WarpMask woken) {
@@ -186,9 +197,8 @@ inline void SubCore::wake(WarpMask due, Cycle now) {
 
 inline void SubCore::make_ready(const Warp& warp, int slot) {
   const auto port = static_cast<int>(warp.op->port);
-  ready_[port] |= bit(slot);
-  all_ready_ |= bit(slot);
-  wanted_ports_ |= 1U << port;
+  wanting_[port] |= bit(slot);
+  ready_.add({bit(slot), 1U << port});
 }
 
 inline Cycle SubCore::blocked_until(const Warp& warp) const {
@@ -238,12 +248,12 @@ void SubCore::tell_sleep(const Warp& warp, Cycle now) const {
 
 // The warp that is then chosen has waited for no time.
 void SubCore::tell_ready(WarpMask eligible, unsigned held_back, Cycle now) const {
-  for_each_bit(wanted_ports_, [&](int port) {
-    for_each_bit(ready_[port], [&](int slot) {
+  for_each_bit(ready_.ports, [&](int port) {
+    for_each_bit(ready_for(port), [&](int slot) {
       const Ticket warp = name_of(warps_[slot]);
       if ((held_back >> port & 1) != 0) return observer_->waits(warp, now, Stall::kDispatch, Obstacle::kAccumulators);
       if ((eligible & bit(slot)) == 0)
-        return observer_->waits(warp, now, kThrottles[kThrottleShifts[port] / 8], Obstacle::kPort);
+        return observer_->waits(warp, now, PassedWarps::kReasons[kThrottleShifts[port] / 8], Obstacle::kPort);
       if (now < frozen_until_) return observer_->waits(warp, now, Stall::kDispatch, Obstacle::kFreeze);
       observer_->waits(warp, now, Stall::kNotSelected, Obstacle::kOtherWarp);
     });
@@ -255,8 +265,7 @@ void SubCore::reconsider(int slot, Cycle now) {
   if ((asleep_ & bit(slot)) == 0 || warp.only_stalled) return;
   update_wake_time(warp);
   if (warp.wakes_at >= kNever) return;
-  wheel_.add(slot, std::max(warp.wakes_at, now), now);
-  next_event_ = std::min(next_event_, wheel_.next(now));
+  *next_event_ = earliest(*next_event_, wheel_.add(slot, latest(warp.wakes_at, now), now));
 }
 
 void SubCore::update_wake_time(Warp& warp) const {
@@ -309,23 +318,30 @@ unsigned SubCore::hold_back_for_accumulators(Cycle pipe_shift, Cycle now) {
        {Port::kAlu, Port::kEitherAlu, Port::kFma, Port::kFmaHeavy, Port::kFp16, Port::kFp64, Port::kTensor}) {
     if (port_free_at(port, pipe_shift) > now) continue;
     ports |= 1U << static_cast<int>(port);
-    passed_.dispatch += std::popcount(ready_[static_cast<int>(port)]);
+    passed_.add(PassedWarps::counts<Stall::kDispatch>(std::popcount(ready_for(static_cast<int>(port)))));
   }
-  return ports & wanted_ports_;
+  return ports & ready_.ports;
 }
 
 void SubCore::prefetch() const {
-  for_each_bit(~free_ & ~WarpMask{0} >> (kMostWarpsPerSubCore - warps_.size()), [&](int slot) {
-    const auto* const bytes = reinterpret_cast<const char*>(&warps_[slot]);
-    for (std::size_t offset = 0; offset < sizeof(Warp); offset += alignof(Warp)) __builtin_prefetch(bytes + offset);
-    warps_[slot].stream.prefetch();
-  });
+  constexpr std::size_t kStreamBytes = 128;
+  l0_.prefetch();
+  constants_.prefetch();
+  const WarpMask resident = ~free_ & ~WarpMask{0} >> (kMostWarpsPerSubCore - warps_.size());
+  for_each_bit(resident, [&](int slot) { prefetch_bytes(&warps_[slot], sizeof(Warp)); });
+  for_each_bit(resident, [&](int slot) { prefetch_bytes(warps_[slot].stream.unread(), kStreamBytes); });
 }
 
-void SubCore::note_queues() {
+void SubCore::note_lsu_queues() {
+  if (other_queues_) return note_queues();
   const Cycle lsu = units_->lsu.free_at(index_);
   pipes_.note_queue(Port::kLsuShared, lsu);
   pipes_.note_queue(Port::kLsuGlobal, lsu);
+}
+
+void SubCore::note_queues() {
+  pipes_.note_queue(Port::kLsuShared, units_->lsu.free_at(index_));
+  pipes_.note_queue(Port::kLsuGlobal, units_->lsu.free_at(index_));
   pipes_.note_queue(Port::kXu, xu_.free_at());
   pipes_.note_queue(Port::kFp64Unit, units_->fp64.free_at(index_));
   pipes_.note_queue(Port::kAdu, units_->adu.free_at(index_));
@@ -334,6 +350,7 @@ void SubCore::note_queues() {
 
 void SubCore::apply_freeze() {
   if (observer_ != nullptr) observer_->frozen(index_);
+  charge(Stall::kWait, Cycle{freeze_cycles_} * std::popcount(stalled_.warps()));
   slip_ += freeze_cycles_;
   frozen_until_ = freeze_at_ + freeze_cycles_;
   freeze_cycles_ = std::exchange(next_freeze_cycles_, 0);
@@ -354,17 +371,19 @@ void SubCore::complete(const Completion& completion, Cycle now) {
   if (observer_ != nullptr) observer_->completed({time, completion.ticket, completion.kind});
   if (completion.kind == Completion::Kind::kSourcesRead) {
     // A place in the LSU's queue comes free at that time.
-    note_queues();
-    if (wanted_ports_ >= 1U << static_cast<int>(Port::kLsuShared))
-      next_event_ = std::min(next_event_, std::max(completion.time, now));
+    note_lsu_queues();
+    if (ready_.ports >= 1U << static_cast<int>(Port::kLsuShared))
+      *next_event_ = std::min(*next_event_, std::max(completion.time, now));
     if (completion.ticket.read_counter == sass::kNoCounter) return;
     release(slot, completion.ticket.read_counter, completion.time, now);
+    if (!may_wait_for(warp, completion.ticket.read_counter)) return;
   } else if (completion.kind == Completion::Kind::kDone) {
     release(slot, completion.ticket.write_counter, time, now);
     --warp.queued;
     warp.drained_at = std::max(warp.drained_at, completion.time);
     if (completion.ticket.write_counter == AsyncUnits::kCopiesLanded)
       units_->async->copies_landed(completion.ticket, completion.time);
+    if (!may_wait_for(warp, completion.ticket.write_counter)) return;
   } else if (completion.kind == Completion::Kind::kReleased) {
     warp.hold_until = completion.time;
   } else {
@@ -382,7 +401,7 @@ Cycle SubCore::write_back(const Completion& completion, Cycle now) {
     if (observer_ != nullptr) observer_->starved(completion.ticket);
     freeze_at_ = std::max(now, frozen_until_) + 1;
     freeze_cycles_ = config_->register_file.write_back_freeze;
-    next_event_ = std::min(next_event_, freeze_at_);
+    *next_event_ = std::min(*next_event_, freeze_at_);
   }
   return wait.cycles;
 }
@@ -424,6 +443,8 @@ void SubCore::report(Metrics& metrics) const {
   static const auto kTallyMetrics = metric_names("sm__inst_executed_pipe_", kTallyNames);
   add(kStallMetrics[static_cast<int>(Stall::kSelected)], counters_.instructions);
   for (std::size_t reason = 0; reason < stalls_.size(); ++reason) add(kStallMetrics[reason], stalls_[reason]);
+  for (std::size_t reason = 0; reason < PassedWarps::kReasons.size(); ++reason)
+    add(kStallMetrics[static_cast<int>(PassedWarps::kReasons[reason])], passed_.cycles(reason));
   for (std::size_t tally = 1; tally < tallies_.size(); ++tally) add(kTallyMetrics[tally], tallies_[tally]);
   if (!config_->pipes.fp16_separate) add("sm__inst_executed_pipe_fma.sum", tallies_[static_cast<int>(Tally::kFp16)]);
   add("sm__inst_executed_pipe_fmaheavy.sum", pipes_.heavy_instructions());

@@ -9,7 +9,9 @@
 #include <vector>
 
 #include "models/core/alternatives.h"
+#include "models/core/passed_warps.h"
 #include "models/core/sm_context.h"
+#include "models/core/stall_wheel.h"
 #include "models/core/wake_wheel.h"
 #include "models/core/warp.h"
 #include "models/core/warp_scheduler.h"
@@ -42,9 +44,7 @@ class alignas(64) SubCore {
   // The warp is resident from `time`, which is not before `now`.
   void admit(ResidentBlock& block, int index, Cycle time, Cycle now);
 
-  Cycle next_event() const { return next_event_; }
   void step(Cycle now);
-  // Asks the host for the warps' state, which its cache has lost since the last window.
   [[gnu::noinline]] void prefetch() const;
 
   // News from the other units. `now` is the first cycle that this sub-core has not yet stepped through.
@@ -54,7 +54,6 @@ class alignas(64) SubCore {
   [[gnu::noinline]] void signals_arrived(Cycle now);
 
   ResidentBlock& block_of(int warp) const { return *warps_[warp].block; }
-  std::uint64_t instructions() const { return counters_.instructions; }
   void report(Metrics& metrics) const;
   // A line for each resident warp: where it stands and what it waits for.
   void describe_warps(std::vector<std::string>& lines) const;
@@ -64,8 +63,9 @@ class alignas(64) SubCore {
   // sub_core.cpp: waking, choosing and accounting
   int pick(WarpMask eligible, WarpMask woken);
   [[gnu::noinline]] int pick_by_policy(WarpMask eligible);
-  void charge_passed(Cycle now);
   Cycle choose(WarpMask woken, Cycle now);
+  void put_back(Warp& warp, int slot, Cycle now);
+  Cycle next_wake(Cycle now) const;
   [[gnu::noinline]] void tell_alternatives(int slot, Cycle now);
   void wake(WarpMask due, Cycle now);
   Cycle blocked_until(const Warp& warp) const;
@@ -79,7 +79,9 @@ class alignas(64) SubCore {
   Cycle port_free_at(Port port, Cycle pipe_shift) const;
   [[gnu::noinline]] unsigned hold_back_for_accumulators(Cycle pipe_shift, Cycle now);
   void make_ready(const Warp& warp, int slot);
-  void note_queues();
+  WarpMask ready_for(int port) const { return wanting_[port] & ready_.warps; }
+  void note_lsu_queues();
+  [[gnu::noinline]] void note_queues();
   void apply_freeze();
   Cycle write_back(const Completion& completion, Cycle now);
   [[gnu::noinline]] void retire(int slot, Cycle now);
@@ -91,9 +93,14 @@ class alignas(64) SubCore {
 
   // issue.cpp: what an instruction does
   void issue(Warp& warp, int slot, Cycle now);
+  void issue_arithmetic(Warp& warp, int slot, Cycle now);
+  [[gnu::noinline]] void issue_any(Warp& warp, int slot, Cycle now);
+  void count_issue(Warp& warp, Cycle now);
+  int write_short_result(const MicroOp& op, Cycle now);
+  void plan_freeze(int cycles, Cycle now);
   bool constant_is_cached(Warp& warp, Cycle now);
   [[gnu::noinline]] int start_special(Warp& warp, Cycle now);
-  [[gnu::noinline]] void act(Warp& warp, int slot, Cycle now);
+  void act(Warp& warp, int slot, Cycle now);
   [[gnu::noinline]] bool issue_async(Warp& warp, const Ticket& ticket, Cycle now);
   [[gnu::noinline]] void post_signals(const Warp& warp, Cycle now);
   [[gnu::noinline]] void sleep(Warp& warp, Cycle now) const;
@@ -101,6 +108,8 @@ class alignas(64) SubCore {
   [[gnu::noinline]] void arrive_at_barrier(Warp& warp, int slot, Cycle time);
   void advance(Warp& warp, int slot, Cycle now);
   [[gnu::noinline]] void redirect(Warp& warp, const MicroOp& from, LaneMask lanes, Cycle now);
+  [[gnu::noinline]] void advance_apart(Warp& warp, int slot, Cycle now);
+  void fetch_next_line(Warp& warp, Cycle now);
   [[gnu::noinline]] void fetch(Warp& warp, Cycle wanted, Cycle now);
   void prepare(Warp& warp, Cycle now);
   Ticket ticket_for(int slot, const MicroOp& op) const {
@@ -119,24 +128,22 @@ class alignas(64) SubCore {
     warps_[slot].counters.release(counter, time, now);
   }
 
+  bool may_wait_for(const Warp& warp, std::uint8_t counter) const {
+    return scoreboarded_ || warp.gate != Gate::kNone || (warp.op->control.wait_mask >> counter % 8 & 1) != 0;
+  }
   void charge(Stall reason, Cycle cycles) { stalls_[static_cast<int>(reason)] += cycles; }
 
-  Cycle next_event_ = kNever;
-  Cycle last_step_ = 0;
-  // The ready warps that the last step passed over, by reason.
-  struct Passed {
-    int not_selected = 0;
-    int dispatch = 0;
-    std::uint64_t throttled = 0;  // a byte each: math, convergence, MIO, local and global, texture
-  } passed_;
+  Cycle* next_event_;
   SmObserver* observer_;
   bool scoreboarded_;
+  bool plain_ = false;   // the hardware's design, neither watched nor ticked in every cycle
+  bool other_queues_;    // may change with the LSU's
   WarpMask always_due_;  // all, where every cycle is to tick
   WarpMask free_;
-  WarpMask asleep_ = 0;
-  unsigned wanted_ports_ = 0;
-  WarpMask all_ready_ = 0;
-  std::array<WarpMask, kPorts> ready_{};
+  WarpMask asleep_ = 0;  // but not in `stalled_`
+  WarpSet ready_;
+  std::array<WarpMask, kPorts> wanting_{};  // the ready and the stalled warps, by their next instructions
+  PassedWarps passed_;
 
   // A wait for the register banks freezes the pipeline two cycles after the issue, when it is found.
   Cycle slip_ = 0;
@@ -152,6 +159,7 @@ class alignas(64) SubCore {
   SmUnits* units_;
   int index_;
   std::vector<Warp> warps_;
+  StallWheel stalled_;
   WakeWheel wheel_;
   WarpScheduler scheduler_;
   Pipes pipes_;

@@ -15,11 +15,13 @@ namespace smsim {
 // than once, so the sub-core checks each one that it is given.
 class WakeWheel {
  public:
-  // `time` is not before `now`, and every cycle before `now` has been taken.
-  void add(int warp, Cycle time, Cycle now) {
-    const auto slot = static_cast<unsigned>(std::min(time, now + kSlots - 1)) % kSlots;
+  // `time` is not before `now`, and every cycle before `now` has been taken. Returns the cycle that lists the warp.
+  Cycle add(int warp, Cycle time, Cycle now) {
+    time = std::min(time, now + kSlots - 1);
+    const auto slot = static_cast<unsigned>(time) % kSlots;
     warps_[slot] |= WarpMask{1} << warp;
     occupied_ |= std::uint64_t{1} << slot;
+    return time;
   }
 
   WarpMask take(Cycle now) {

@@ -44,7 +44,7 @@ class WritePorts {
     const int patience = config_->write_back_patience;
     const Cycle from = now - patience - result.writes;
     const auto busy = [&](int bank) {
-      const Port& port = ports_[bank % config_->banks];
+      const Port& port = ports_[bank < config_->banks ? bank : 0];
       return since(port.written, from - port.last + kKept - 1);
     };
     const std::array<std::uint64_t, 2> taken{busy(result.bank), busy(result.bank + 1)};

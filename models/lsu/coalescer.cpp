@@ -18,13 +18,23 @@ class LineSet {
   LineSet(std::vector<LineAccess>& lines, LsuKind kind)
       : lines_(&lines), first_(lines.size()), stores_(kind == LsuKind::kStore) {}
 
-  void add(std::uint64_t address, int bytes) {
-    const std::size_t index = find(address / kLineBytes);
-    const unsigned sector = address / kSectorBytes % kSectorsPerLine;
-    (*lines_)[first_ + index].sectors |= 1U << sector;
-    if (stores_)
-      written_[index][sector] |= static_cast<std::uint32_t>((1ULL << std::min(bytes, kSectorBytes)) - 1)
-                                 << address % kSectorBytes;
+  // Neighbouring lanes usually share a line, so that is looked for once.
+  template <class Address>
+  void add(LaneMask lanes, int bytes, Address address_of) {
+    const auto covered = static_cast<std::uint32_t>((1ULL << std::min(bytes, kSectorBytes)) - 1);
+    while (lanes != 0) {
+      std::uint64_t address = address_of(std::countr_zero(lanes));
+      const std::uint64_t line = address / kLineBytes;
+      const std::size_t index = find(line);
+      unsigned sectors = 0;
+      do {
+        const unsigned sector = address / kSectorBytes % kSectorsPerLine;
+        sectors |= 1U << sector;
+        if (stores_) written_[index][sector] |= covered << address % kSectorBytes;
+        lanes &= lanes - 1;
+      } while (lanes != 0 && (address = address_of(std::countr_zero(lanes))) / kLineBytes == line);
+      (*lines_)[first_ + index].sectors |= sectors;
+    }
   }
 
   void mark_partial_sectors() {
@@ -92,7 +102,7 @@ void coalesce_global(const Access& access, LsuKind kind, std::vector<LineAccess>
   const PerLane<std::uint64_t> addresses = access.addresses();
   const std::size_t first = lines.size();
   LineSet set(lines, kind);
-  for_each_bit(access.lanes, [&](int lane) { set.add(addresses[lane], access.bytes); });
+  set.add(access.lanes, access.bytes, [&](int lane) { return addresses[lane]; });
   set.mark_partial_sectors();
   if (!atomic) return;
   // Each lane against the earlier ones of its line, which are usually none.
@@ -149,9 +159,9 @@ void coalesce_local(const Access& access, LsuKind kind, std::uint64_t warp, int 
   const PerLane<std::uint64_t> offsets = access.addresses();
   LineSet set(lines, kind);
   for (int word = 0; word < words; ++word) {
-    for_each_bit(access.lanes, [&](int lane) {
+    set.add(access.lanes, std::min<int>(access.bytes, kWordBytes), [&](int lane) {
       const std::uint64_t within = std::uint64_t{kWordBytes} * lane + offsets[lane] % kWordBytes;
-      set.add((line_of(offsets[lane]) + word) * kLineBytes + within, std::min<int>(access.bytes, kWordBytes));
+      return (line_of(offsets[lane]) + word) * kLineBytes + within;
     });
   }
   set.mark_partial_sectors();

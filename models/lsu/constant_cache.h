@@ -39,6 +39,7 @@ class ConstantCache {
     return false;
   }
   void fill(std::uint32_t line, Cycle now) { tags_.fill(line, now); }
+  void prefetch() const { tags_.prefetch(); }
 
  private:
   LineCache tags_;

@@ -29,10 +29,10 @@ Wavefronts DataBanks::wavefronts(const Access& access, Sharing sharing) {
     std::memcpy(&word, access.packed + offset, sizeof word);
     return word;
   };
-  const bool linear = access.pattern == Pattern::kLinear;
+  const std::size_t apart = access.pattern == Pattern::kLinear ? 0 : 4;
   const std::uint64_t first = load(std::uint32_t{}, 0);
-  const std::uint64_t middle = linear ? 0 : load(std::uint64_t{}, 4);
-  const std::uint64_t last = linear ? 0 : load(std::uint64_t{}, 12);
+  const std::uint64_t middle = load(std::uint32_t{}, apart) << 32 | load(std::uint32_t{}, 2 * apart);
+  const std::uint64_t last = load(std::uint32_t{}, 3 * apart) << 32 | load(std::uint32_t{}, 4 * apart);
   const std::uint64_t within_word = access.base & ((1U << word_shift_) - 1);
   const std::uint64_t shape = std::uint64_t{access.lanes} << 32 | within_word << 24 |
                               std::uint64_t{access.bytes} << 16 | static_cast<unsigned>(access.pattern) << 8 |

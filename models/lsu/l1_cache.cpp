@@ -130,6 +130,13 @@ void L1Cache::wait_for(L1Tags::Line& line, LsuRequest& request, SectorMask secto
   ++request.missing;
 }
 
+void L1Cache::prefetch() const {
+  constexpr std::size_t kMostPrefetched = 64;
+  prefetch_all(misses_, waiters_, std::span(port_->replies).subspan(replies_taken_));
+  prefetch_bytes(port_->requests.data(), std::min(port_->requests.capacity(), kMostPrefetched) * sizeof(MemoryRequest));
+  if (next_reply() != kNever) tags_.prefetch();
+}
+
 void L1Cache::prefetch(const LsuRequest& request) const {
   for (const LineAccess& access : request.lines) tags_.prefetch_set(access.line);
 }

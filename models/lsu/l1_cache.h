@@ -70,6 +70,7 @@ class L1Cache {
   const TagStage& tag_stage() const { return tag_stage_; }
   const RequestQueue& requests() const { return requests_; }
 
+  void prefetch() const;
   // Warms the host's cache for accept().
   void prefetch(const LsuRequest& request) const;
 

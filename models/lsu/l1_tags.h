@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "models/memory/port.h"
+#include "models/support/host_cache.h"
 #include "models/support/replacement.h"
 
 namespace smsim {
@@ -41,6 +42,7 @@ class L1Tags {
   Line& operator[](Index index) { return lines_[index]; }
 
   // These warm the host's cache, which has lost an SM's lines by its next turn.
+  void prefetch() const { prefetch_all(lines_, replaceable_); }
   [[gnu::always_inline]] void prefetch(Index index) const { __builtin_prefetch(&lines_[index]); }
   [[gnu::always_inline]] void prefetch_set(std::uint64_t address) const { prefetch(first_of(address)); }
 

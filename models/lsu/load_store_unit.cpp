@@ -4,7 +4,9 @@
 #include <bit>
 
 #include "models/lsu/coalescer.h"
+#include "models/support/host_cache.h"
 #include "traces/support/error.h"
+#include "traces/support/vector_clones.h"
 
 namespace smsim {
 namespace {
@@ -66,7 +68,8 @@ LoadStoreUnit::LoadStoreUnit(const LsuConfig& config, const Layout& layout, Memo
       banks_(config.banks),
       texture_(config.texture, config.mio, layout.sub_cores) {}
 
-void LoadStoreUnit::accept(const Ticket& ticket, const LsuInstruction& instruction, const Step& step, Cycle now) {
+SMSIM_SCALAR_CLONES void LoadStoreUnit::accept(const Ticket& ticket, const LsuInstruction& instruction,
+                                               const Step& step, Cycle now) {
   if (unused_.empty()) unused_.push_back(&pool_.emplace_back());
   LsuRequest& request = *unused_.back();
   unused_.pop_back();
@@ -124,7 +127,7 @@ void LoadStoreUnit::digest(LsuRequest& request, const Access& access) {
   request.cached = true;
 }
 
-void LoadStoreUnit::step(Cycle now) {
+SMSIM_SCALAR_CLONES void LoadStoreUnit::step(Cycle now) {
   if (cache_.next_reply() <= now) {
     cache_.take_replies(now);
     finish_stores(now);
@@ -260,6 +263,13 @@ Cycle LoadStoreUnit::earliest_work() const {
   if (!cache_.ready().empty()) time = std::min(time, last_stage_free_at(cache_.ready().front()));
   if (before_tags_.size() < config_->mio.tag_queue) time = std::min(time, texture_.ready_at());
   return time;
+}
+
+void LoadStoreUnit::prefetch() const {
+  prefetch_all(queues_, unused_);
+  cache_.prefetch();
+  for (const LsuRequest& request : pool_) prefetch_bytes(&request, sizeof request);
+  for (const LsuRequest& request : pool_) prefetch_bytes(request.lines.data(), 1);
 }
 
 void LoadStoreUnit::report(Metrics& metrics) const {

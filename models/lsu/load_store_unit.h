@@ -69,12 +69,13 @@ class LoadStoreUnit {
   Cycle free_at(int sub_core) const { return queues_[sub_core].free_at(); }
   Cycle texture_free_at(int sub_core) const { return texture_.free_at(sub_core); }
   void pause_reads(int sub_core, Cycle from, Cycle until) { queues_[sub_core].pause(from, until); }
-  void accept(const Ticket& ticket, const LsuInstruction& instruction, const Step& step, Cycle now);
+  [[gnu::noinline]] void accept(const Ticket& ticket, const LsuInstruction& instruction, const Step& step, Cycle now);
 
   Cycle next_event() const { return next_event_; }
   // Call this after the memory system has added replies.
   void notice_replies() { next_event_ = std::min(next_event_, cache_.next_reply()); }
-  void step(Cycle now);
+  [[gnu::noinline]] void step(Cycle now);
+  void prefetch() const;
 
   void report(Metrics& metrics) const;
 

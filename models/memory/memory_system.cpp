@@ -1,5 +1,7 @@
 #include "models/memory/memory_system.h"
 
+#include "traces/support/vector_clones.h"
+
 namespace smsim {
 namespace {
 
@@ -38,7 +40,7 @@ void MemorySystem::advance(Cycle now) {
   }
 }
 
-void MemorySystem::send(int gpc, Cycle now) {
+SMSIM_SCALAR_CLONES void MemorySystem::send(int gpc, Cycle now) {
   GpcSide& side = gpcs_[gpc];
   for (const int port : side.ports) {
     if (!ports_[port].requests.empty()) take_requests(side, port, now);
@@ -67,7 +69,7 @@ bool MemorySystem::has_sent() const {
   return std::ranges::any_of(gpcs_, [](const GpcSide& side) { return !side.sent.empty(); });
 }
 
-void MemorySystem::look_up(int target) {
+SMSIM_SCALAR_CLONES void MemorySystem::look_up(int target) {
   TimeOrder<Lookup*>& entering = targets_[target].entering;
   for (GpcSide& side : gpcs_) {
     for (Lookup& lookup : side.lookups[target]) entering.add(lookup.time, &lookup);
@@ -88,7 +90,7 @@ void MemorySystem::look_up(int target) {
   }
 }
 
-void MemorySystem::reply(int gpc, Cycle now) {
+SMSIM_SCALAR_CLONES void MemorySystem::reply(int gpc, Cycle now) {
   GpcSide& side = gpcs_[gpc];
   if (!side.sent.empty()) {
     side.leaving_l2.skip_to(std::min(side.leaving_l2.earliest(), side.lookups[side.sent[0].target][0].time));

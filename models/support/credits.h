@@ -1,7 +1,7 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <cassert>
-#include <vector>
 
 #include "models/support/cycle.h"
 
@@ -13,15 +13,17 @@ class Credits {
   explicit Credits(int count) : free_at_(count, 0) {}
 
   // When the next place is free; kNever until its holder has been given a time to leave.
-  Cycle free_at() const { return free_at_[taken_]; }
+  Cycle free_at() const { return next_; }
   void take() {
     assert(free_at() != kNever);
     free_at_[taken_] = kNever;
     step(taken_);
+    next_ = free_at_[taken_];
   }
   void give_back(Cycle time) {
     free_at_[returned_] = time;
     step(returned_);
+    next_ = free_at_[taken_];
   }
   void hold_until(Cycle time) {
     take();
@@ -29,11 +31,12 @@ class Credits {
   }
 
  private:
-  void step(std::size_t& position) const { position = position + 1 == free_at_.size() ? 0 : position + 1; }
+  void step(unsigned& position) const { position = position + 1 == free_at_.size() ? 0 : position + 1; }
 
-  std::vector<Cycle> free_at_;
-  std::size_t taken_ = 0;
-  std::size_t returned_ = 0;
+  Cycle next_ = 0;
+  unsigned taken_ = 0;
+  unsigned returned_ = 0;
+  boost::container::small_vector<Cycle, 10> free_at_;
 };
 
 }  // namespace smsim

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "models/support/cycle.h"
+#include "models/support/host_cache.h"
 #include "models/support/parameters.h"
 
 namespace smsim {
@@ -26,45 +29,48 @@ class LineCache {
     std::uint32_t address = ~0U;
     bool prefetched = false;  // and not yet asked for
     Cycle ready = 0;          // kNever while the time of its arrival is unknown
+    std::uint64_t used = 0;   // the cache's count of uses, at the last
   };
 
   explicit LineCache(const LineCacheConfig& config)
       : sets_(config.sets), ways_(config.ways), lines_(static_cast<std::size_t>(sets_) * ways_) {}
 
   // Leaves the order of replacement alone.
-  Line* peek(std::uint32_t address) { return search(set_of(address), address); }
+  Line* peek(std::uint32_t address) {
+    std::uint32_t& hint = hints_[address % hints_.size()];
+    if (lines_[hint].address == address) return &lines_[hint];
+    for (std::uint32_t place = first_of(address), end = place + ways_; place != end; ++place) {
+      if (lines_[place].address == address) return &lines_[hint = place];
+    }
+    return nullptr;
+  }
 
-  // A pointer is good until the next `use` or `insert`.
+  // A pointer is good until the next `insert`.
   Line* use(std::uint32_t address) {
-    Line* const set = set_of(address);
-    Line* const line = search(set, address);
-    return line == nullptr ? nullptr : promote(set, line, *line);
+    Line* const line = peek(address);
+    if (line != nullptr) line->used = ++uses_;
+    return line;
   }
   Line* insert(const Line& line) {
-    Line* const set = set_of(line.address);
-    return promote(set, set + ways_ - 1, line);
+    Line& oldest = *std::ranges::min_element(std::span(lines_).subspan(first_of(line.address), ways_), {}, &Line::used);
+    oldest = line;
+    oldest.used = ++uses_;
+    hints_[line.address % hints_.size()] = static_cast<std::uint32_t>(&oldest - lines_.data());
+    return &oldest;
   }
   void fill(std::uint32_t address, Cycle time) {
     if (Line* const line = peek(address)) line->ready = std::min(line->ready, time);
   }
+  void prefetch() const { prefetch_all(lines_); }
 
  private:
-  Line* set_of(std::uint32_t address) { return &lines_[static_cast<std::size_t>(address % sets_) * ways_]; }
-  Line* search(Line* set, std::uint32_t address) const {
-    for (Line* line = set; line != set + ways_; ++line) {
-      if (line->address == address) return line;
-    }
-    return nullptr;
-  }
-  // A set is kept in order of use, latest first.
-  static Line* promote(Line* set, Line* from, Line line) {
-    for (Line* place = set; place <= from; ++place) std::swap(*place, line);
-    return set;
-  }
+  std::uint32_t first_of(std::uint32_t address) const { return address % sets_ * ways_; }
 
   std::uint32_t sets_;
   std::uint32_t ways_;
+  std::uint64_t uses_ = 0;
   std::vector<Line> lines_;
+  std::array<std::uint32_t, 32> hints_{};  // where such an address was last found, which spares most searches
 };
 
 }  // namespace smsim

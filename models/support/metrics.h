@@ -18,7 +18,7 @@ struct Counter {
 // One kernel's figures, by name.
 class Metrics {
  public:
-  void add(std::string_view name, double amount) { values_[std::string(name)] += amount; }
+  void add(std::string_view name, double amount);
   void set(std::string_view name, double value) { values_[std::string(name)] = value; }
   template <class Counters>
   void add(const Counters& counters) {

@@ -38,8 +38,10 @@ class StreamReader {
     step_.note_count = 0;
     return --until_record_ != 0 || read_records();
   }
+  // The same, but only to an instruction that has no record.
+  bool advance_plainly() { return until_record_ != 1 && advance(); }
   const Step& step() const { return step_; }
-  void prefetch() const { __builtin_prefetch(cursor_); }
+  const void* unread() const { return cursor_; }
 
  private:
   bool read_records();

@@ -2,7 +2,9 @@
 
 #include "models/core/instruction_cache.h"
 #include "models/core/lowering.h"
+#include "models/core/passed_warps.h"
 #include "models/core/register_file.h"
+#include "models/core/stall_wheel.h"
 #include "models/core/wake_wheel.h"
 #include "sim/config/load.h"
 #include "traces/sass/register_use.h"
@@ -154,6 +156,34 @@ TEST(WakeWheel, GivesAFarWarpEarlyRatherThanLate) {
   EXPECT_EQ(wheel.next(100), 105);
   EXPECT_EQ(wheel.take(105), 2U);
   EXPECT_EQ(wheel.next(106), 163);
+}
+
+TEST(StallWheel, GivesACyclesWarpsTogetherWithTheirPorts) {
+  StallWheel wheel;
+  wheel.add({1, 4}, 100 + StallWheel::kLongest);
+  wheel.add({2, 4}, 105);
+  wheel.add({8, 1}, 105);
+  EXPECT_EQ(wheel.wait(101), 4);
+  const WarpSet due = wheel.take(105);
+  EXPECT_EQ(due.warps, 10U);
+  EXPECT_EQ(due.ports, 5U);
+  EXPECT_EQ(wheel.warps(), 1U);
+  EXPECT_EQ(106 + wheel.wait(106), 100 + StallWheel::kLongest);
+}
+
+TEST(PassedWarps, NoReasonsSumSpillsIntoAnother) {
+  PassedWarps passed;
+  Cycle now = 0;
+  for (const Cycle span : {1, 2046, 1, 2047, 2048, 1000, 1000, 1000, 1 << 30, 7}) {
+    passed.add(PassedWarps::counts<Stall::kDispatch>(kMostWarpsPerSubCore) +
+               PassedWarps::counts<Stall::kTexThrottle>(1));
+    passed.step(now += span);
+    for (std::size_t index = 0; index < PassedWarps::kReasons.size(); ++index) {
+      const Stall reason = PassedWarps::kReasons.at(index);
+      const int warps = reason == Stall::kDispatch ? kMostWarpsPerSubCore : int{reason == Stall::kTexThrottle};
+      EXPECT_EQ(passed.cycles(index), warps * now);
+    }
+  }
 }
 
 }  // namespace
