@@ -6,7 +6,6 @@
 #include "models/lsu/coalescer.h"
 #include "models/support/host_cache.h"
 #include "traces/support/error.h"
-#include "traces/support/vector_clones.h"
 
 namespace smsim {
 namespace {
@@ -68,8 +67,8 @@ LoadStoreUnit::LoadStoreUnit(const LsuConfig& config, const Layout& layout, Memo
       banks_(config.banks),
       texture_(config.texture, config.mio, layout.sub_cores) {}
 
-SMSIM_SCALAR_CLONES void LoadStoreUnit::accept(const Ticket& ticket, const LsuInstruction& instruction,
-                                               const Step& step, Cycle now) {
+[[gnu::flatten]] void LoadStoreUnit::accept(const Ticket& ticket, const LsuInstruction& instruction, const Step& step,
+                                            Cycle now) {
   if (unused_.empty()) unused_.push_back(&pool_.emplace_back());
   LsuRequest& request = *unused_.back();
   unused_.pop_back();
@@ -127,7 +126,7 @@ void LoadStoreUnit::digest(LsuRequest& request, const Access& access) {
   request.cached = true;
 }
 
-SMSIM_SCALAR_CLONES void LoadStoreUnit::step(Cycle now) {
+[[gnu::flatten]] void LoadStoreUnit::step(Cycle now) {
   if (cache_.next_reply() <= now) {
     cache_.take_replies(now);
     finish_stores(now);

@@ -1,7 +1,5 @@
 #include "models/memory/memory_system.h"
 
-#include "traces/support/vector_clones.h"
-
 namespace smsim {
 namespace {
 
@@ -40,7 +38,7 @@ void MemorySystem::advance(Cycle now) {
   }
 }
 
-SMSIM_SCALAR_CLONES void MemorySystem::send(int gpc, Cycle now) {
+[[gnu::flatten]] void MemorySystem::send(int gpc, Cycle now) {
   GpcSide& side = gpcs_[gpc];
   for (const int port : side.ports) {
     if (!ports_[port].requests.empty()) take_requests(side, port, now);
@@ -69,7 +67,7 @@ bool MemorySystem::has_sent() const {
   return std::ranges::any_of(gpcs_, [](const GpcSide& side) { return !side.sent.empty(); });
 }
 
-SMSIM_SCALAR_CLONES void MemorySystem::look_up(int target) {
+[[gnu::flatten]] void MemorySystem::look_up(int target) {
   TimeOrder<Lookup*>& entering = targets_[target].entering;
   for (GpcSide& side : gpcs_) {
     for (Lookup& lookup : side.lookups[target]) entering.add(lookup.time, &lookup);
@@ -90,7 +88,7 @@ SMSIM_SCALAR_CLONES void MemorySystem::look_up(int target) {
   }
 }
 
-SMSIM_SCALAR_CLONES void MemorySystem::reply(int gpc, Cycle now) {
+[[gnu::flatten]] void MemorySystem::reply(int gpc, Cycle now) {
   GpcSide& side = gpcs_[gpc];
   if (!side.sent.empty()) {
     side.leaving_l2.skip_to(std::min(side.leaving_l2.earliest(), side.lookups[side.sent[0].target][0].time));
