@@ -51,6 +51,7 @@ bool is_trace(const fs::path& input) {
         "{} is code alone; give a launch file, which adds the grid, arguments and memory. `smsim run --help` shows one",
         input.string()));
   }
+  if (input.filename() == "capture.json") throw InputError("name a capture by its folder, and not its capture.json");
   if (fs::is_directory(input))
     throw InputError(fmt::format("{} is a folder with no kernelslist.g and no capture.json", input.string()));
   return false;

@@ -102,6 +102,12 @@ void check_outputs(const CommandLine& line, std::initializer_list<const char*> o
     if (std::ranges::find(taken, identity(*name)) != taken.end()) {
       line.fail(fmt::format("--{} {} would overwrite an input or another output", flag, *name));
     }
+    // Launch files and studies name further inputs, and a flag whose value is left out takes the next word.
+    constexpr std::array kInputs{".toml", ".cu", ".cuh", ".ptx", ".cubin", ".smt", ".bin"};
+    const bool report = std::string_view(flag) != "output";
+    if (report && std::ranges::count(kInputs, lowercase(fs::path(*name).extension().string())) != 0 &&
+        fs::exists(*name))
+      line.fail(fmt::format("--{} {} would overwrite an input with a report", flag, *name));
     taken.push_back(identity(*name));
     if (*name != "-") check_writable(*name);
   }

@@ -6,6 +6,7 @@
 #include <map>
 #include <sstream>
 
+#include "traces/support/encoding.h"
 #include "traces/support/error.h"
 #include "traces/support/files.h"
 #include "traces/support/lanes.h"
@@ -32,7 +33,7 @@ bool leads_to(const sass::Program& program, std::uint32_t head, std::uint32_t ta
 std::vector<std::string> lines_in(const fs::path& path) try {
   if (std::error_code absent; !fs::is_regular_file(path, absent)) return {};
   const std::string text = read_file(path, Limit::kText);
-  std::istringstream stream(text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0));
+  std::istringstream stream{std::string(as_utf8(text))};
   std::vector<std::string> lines;
   for (std::string line; std::getline(stream, line);) {
     line = printable(line);

@@ -11,6 +11,7 @@
 
 #include "sim/explain/code.h"
 #include "traces/sass/generations.h"
+#include "traces/support/encoding.h"
 #include "traces/support/error.h"
 #include "traces/support/text.h"
 
@@ -52,11 +53,10 @@ class PasteReader {
   explicit PasteReader(std::string name) : name_(std::move(name)) {}
 
   void read(std::string_view text) {
-    if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
-      throw InputError(name_ + " is UTF-16; save it as UTF-8");
+    text = as_utf8(text, name_);
     if (text.find('\0') != std::string_view::npos)
       throw InputError(name_ + " is neither a cubin nor text; `cuobjdump -sass` lists a program's kernels");
-    std::istringstream stream(std::string(text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0)));
+    std::istringstream stream{std::string(text)};
     int number = 0;
     for (std::string line; std::getline(stream, line);) {
       boost::replace_all(line, "\xc2\xa0", " ");  // a web page's no-break spaces

@@ -66,7 +66,7 @@ void time_trace(Trace& trace, bool explained) {
   explain::Explainer explainer({});
   RunOptions options;
   options.progress = [windows = 0](double) mutable {
-    if (++windows > 2000) throw KernelFault("it takes too long");
+    if (++windows > 200) throw KernelFault("it takes too long");
   };
   if (explained) options.inspector = &explainer;
   results.kernels.push_back({0, Gpu(results.gpu).run(trace, options)});
@@ -77,8 +77,9 @@ void time_trace(Trace& trace, bool explained) {
   explain::explanation_json(results);
 }
 
-void execute_and_time(Launch& launch) {
-  Executor executor(launch, {.sm_count = 2, .resident_blocks = 2, .instruction_limit = 10'000, .printed = nullptr});
+void execute_and_time(Launch& launch, std::uint64_t instructions) {
+  Executor executor(launch,
+                    {.sm_count = 2, .resident_blocks = 2, .instruction_limit = instructions, .printed = nullptr});
   MemoryTrace trace(launch.kernel);
   while (auto frame = executor.next_frame()) trace.add(std::move(*frame));
   time_trace(trace, launch.kernel.program.code.size() % 4 == 0);

@@ -18,7 +18,7 @@ void execute_listing(const std::string& text);
 void execute_edited(const std::string& text);
 
 // These end a long run early, as a fault.
-void execute_and_time(Launch& launch);
+void execute_and_time(Launch& launch, std::uint64_t instructions = 10'000);
 void time_trace(Trace& trace, bool explained);
 GpuConfig small_gpu(int architecture);
 

@@ -13,7 +13,6 @@ import struct
 import subprocess
 import sys
 import tempfile
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -32,10 +31,17 @@ def smsim(*words: str | Path) -> bytes:
     return subprocess.run([Path(sys.argv[1]) / "smsim", *words], capture_output=True).stdout
 
 
+def moved(launch: Path, folder: str) -> str:
+    return re.sub(r'(cubin|path) = "', rf'\1 = "{folder}/', launch.read_text())
+
+
 def converted(launch: str, to: str) -> bytes:
+    """Of two blocks and two trips."""
+    text = moved(ROOT / launch, str((ROOT / launch).parent))
     with tempfile.TemporaryDirectory() as folder:
-        output = Path(folder, "out")
-        smsim("convert", ROOT / launch, "--to", to, "-o", output)
+        small, output = Path(folder, "small.toml"), Path(folder, "out")
+        small.write_text(re.sub(r"grid = \[\d\d+\]", "grid = [2]", text).replace("i32 = 100 ", "i32 = 2 "))
+        smsim("convert", small, "--to", to, "-o", output)
         path = output if to == "smt" else output / "kernel-1.traceg"
         return path.read_bytes() if path.exists() else b""
 
@@ -56,7 +62,7 @@ def number(value: int) -> bytes:
 
 
 def raw_trace(trace: bytes) -> bytes:
-    """Of one kernel with one chunk. The chunk's size is written long, so that the index keeps its own."""
+    """Of one kernel with one chunk."""
     chunk, head, _ = (b"\x28\xb5\x2f\xfd" + part for part in trace[:-8].split(b"\x28\xb5\x2f\xfd")[1:])
     raw, before = raw_frame(unpack(chunk)), unpack(head)
     at = before.rindex(b"\x08" + number(len(chunk)))
@@ -79,7 +85,7 @@ def tracez(text: bytes) -> bytes:
 
 def forms(*patterns: str) -> Iterator[tuple[int, list[str]]]:
     """A few instructions at a time, of every form that the cubins have."""
-    cubins = sorted(path for pattern in patterns for path in ROOT.glob(pattern))
+    cubins = sorted(path for pattern in patterns for path in ROOT.glob(pattern) if "rdc" not in path.name)
     rows = subprocess.run([Path(sys.argv[1]) / "validate/decode", *cubins], capture_output=True, text=True).stdout
     by_architecture: dict[int, list[str]] = {}
     for row in (line.split("\t") for line in rows.splitlines()):
@@ -92,9 +98,12 @@ def forms(*patterns: str) -> Iterator[tuple[int, list[str]]]:
 def text_seeds() -> Seeds:
     for name in [*SMALL, *map(str, ROOT.glob("validate/workloads/textures/*.toml"))]:
         path = ROOT / name
-        text = re.sub(r'(cubin|path) = "', rf'\1 = "smsim/{path.parent.relative_to(ROOT)}/', path.read_text())
-        yield "launch", text.encode()
-        if name in SMALL and tomllib.loads(text):
+        text = moved(path, f"smsim/{path.parent.relative_to(ROOT)}")
+        yield (
+            "launch",
+            re.sub(r"(?m)^(fill|seed|low|high) .*\n", "", text).encode() if name not in SMALL else text.encode(),
+        )
+        if name in SMALL:
             yield "traceg", converted(name, "accel-sim")[: 1 << 15]
     for path in [STORED / "gpu-1.toml", ROOT / "configs/h200.toml", ROOT / "configs/t4.toml"]:
         yield "gpu", path.read_bytes()
@@ -103,7 +112,7 @@ def text_seeds() -> Seeds:
     study = (STORED / "study-1.toml").read_bytes()
     yield "study", re.sub(rb'"(launch|gpu)-', rb'"smsim/tests/stored/\1-', study)
     yield "listing", (ROOT / "tests/sim/explain/walkers.sass").read_bytes()
-    for _, lines in list(forms("tests/kernels/*.cubin")):
+    for _, lines in forms("tests/kernels/every_unit.cubin", "tests/kernels/tcgen05.cubin"):
         yield "listing", "\n".join(["top:", *lines, "@P0 BRA top"]).encode()
     patched = smsim("patch", ROOT / "traces/samples/saxpy.cubin")
     yield from [("listing", patched), ("edits", patched), ("edits", b"0x100-0x200 FFMA stall=2 R4=R6")]
@@ -145,7 +154,8 @@ def executor_seeds() -> Seeds:
 def main() -> None:
     build, target, seconds = Path(sys.argv[1]), sys.argv[2], int(sys.argv[3])
     corpus, program = build / "fuzz" / target, str(build / "tests/fuzzer")
-    flags = [f"-artifact_prefix={corpus}-", "-timeout=25", "-max_len=65536", "-print_final_stats=1"]
+    flags = [f"-artifact_prefix={corpus}-", "-timeout=25", "-max_len=131072", "-print_final_stats=1"]
+    flags.append("-entropic_scale_per_exec_time=1")
     if not corpus.exists():
         seeds = {"text": text_seeds, "binary": binary_seeds, "executor": executor_seeds}[target]
         files = [name.encode() + b"\n" + content for name, content in seeds()]

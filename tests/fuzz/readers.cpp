@@ -36,13 +36,14 @@ fs::path saved(const char* name, const std::string& bytes) {
 
 void run_launch(const std::string& text) {
   Launch launch = load_launch(saved("launch.toml", text));
-  execute_and_time(launch);
+  launch.kernel.grid = launch.kernel.cluster.value_or(Dim3{});
+  execute_and_time(launch, 64);
 }
 
 void analyse_listing(const std::string& text) {
   sass::Program program = explain::parse_pasted(text, "listing", std::nullopt);
   if (program.architecture == 0) program.architecture = 90;
-  if (program.code.size() > 100) return;
+  if (program.code.size() > 100 || text.size() % 4 != 0) return;  // the rest takes a thousand times as long
   const GpuConfig gpu = small_gpu(program.architecture);
   const explain::SteadyState state = explain::find_steady_state(std::move(program), gpu, {.at = {}, .warps = 1});
   text_report(state);

@@ -159,6 +159,25 @@ class Files(Workspace):
         self.write("k.toml", text.replace('"saxpy"', r'"\u001b[2J"'))
         self.assertIn("no kernel ` [2J`", self.smsim("run", "k.toml", status=2).stderr)
 
+    def test_a_report_replaces_no_code(self) -> None:
+        self.write("k.cu", "mine")
+        self.assertIn("would overwrite", self.smsim("run", self.saxpy("k.toml", 1), "--json=k.cu", status=2).stderr)
+
+    def test_a_file_of_another_kind_is_named_as_such(self) -> None:
+        for name in ("k.traceg", "k.toml", "k.json", "k.sass"):
+            (self.folder / name).write_text("text", encoding="utf-16")
+        for words, said in (
+            (["run", STORED / "study-1.toml"], "smsim sweep"),
+            (["run", STORED / "gpu-1.toml"], "--gpu"),
+            (["run", CAPTURE / "capture.json"], "by its folder"),
+            (["run", "k.traceg"], "UTF-16"),
+            (["run", "k.toml"], "UTF-16"),
+            (["validate", "k.json"], "UTF-16"),
+            (["loop", "k.sass"], "UTF-16"),
+            (["patch", SAXPY, "--edits", "k.sass", "-o", "k.cubin"], "UTF-16"),
+        ):
+            self.assertIn(said, self.smsim(*words, status=2).stderr)
+
     def test_each_text_format_reads_the_same_however_it_is_saved(self) -> None:
         folder = self.folder / "mon café/tests/stored"
         shutil.copytree(STORED, folder)

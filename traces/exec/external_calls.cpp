@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/printf.h>
 
+#include <algorithm>
+#include <cctype>
 #include <cstdio>
 #include <cstring>
 
@@ -80,6 +82,9 @@ class Printer {
     const auto is_one_of = [&](std::string_view letters) {
       return letters.find(spec.back()) != std::string_view::npos;
     };
+    // A width of a million or more would fill the host's memory, and no GPU's buffer holds it.
+    const auto digits = [](unsigned char letter, int) { return std::isdigit(letter) != 0; };
+    if (!std::ranges::search_n(spec, 7, 0, digits).empty()) throw Fault(fmt::format("printf's `{}` is too wide", spec));
     const bool wide = spec.find_first_of("lzjt") != std::string::npos;
     try {
       if (is_one_of("%")) return "%";

@@ -30,6 +30,8 @@ constexpr std::uint64_t kBufferAddress = 0x7f00'0000'0000;
 
 void check_keys(const toml::table& file) {
   toml_file::check_format(file, 1);
+  if (const toml::node* key = file.get("inputs")) fail(*key, "this is a study, for `smsim sweep`");
+  if (const toml::node* key = file.get("extends")) fail(*key, "this is a GPU, for --gpu");
   std::vector<std::string> keys{"format", "cubin",   "source",      "compiler_flags", "kernel",    "grid",
                                 "block",  "cluster", "cooperative", "dynamic_smem",   "carve_out", "args"};
   const std::array lists{"buffer", "symbol", "tensor_map", "texture", "surface"};

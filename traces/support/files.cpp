@@ -28,6 +28,13 @@ void check_size(std::uint64_t bytes, const fs::path& path, Limit most) {
   if (bytes > limit(most)) throw InputError(fmt::format("{} is larger than {}", path.string(), limit_in_words(most)));
 }
 
+fs::path temporary_folder() {
+  std::error_code reason;
+  fs::path folder = fs::temp_directory_path(reason);
+  if (reason) fail("use the folder for temporary files,", "TMPDIR", reason);
+  return folder;
+}
+
 // The file that writing to `path` replaces: where it is a link, the link's target.
 fs::path replaced_file(const fs::path& path) {
   if (fs::is_directory(path)) fail("write", path, std::make_error_code(std::errc::is_a_directory));
@@ -91,7 +98,7 @@ TemporaryPath::TemporaryPath(const fs::path& stem) {
   path_ = fmt::format("{}.{:08x}{:08x}.tmp", stem.string(), random(), random());
 }
 
-TemporaryPath::TemporaryPath() : TemporaryPath(fs::temp_directory_path() / "smsim") {}
+TemporaryPath::TemporaryPath() : TemporaryPath(temporary_folder() / "smsim") {}
 
 TemporaryPath::~TemporaryPath() {
   std::error_code ignored;

@@ -6,14 +6,14 @@
 #include <boost/json.hpp>
 #include <string_view>
 
+#include "traces/support/encoding.h"
 #include "traces/support/error.h"
 
 namespace smsim {
 
 // Throws InputError, which starts with the line.
 inline boost::json::value parse_json(std::string_view text) {
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) throw InputError("it is UTF-16, and not UTF-8");
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  text = as_utf8(text);
   boost::json::parser parser;
   boost::system::error_code error;
   const std::string_view read = text.substr(0, parser.write(text.data(), text.size(), error));

@@ -17,7 +17,7 @@
 namespace smsim {
 namespace {
 
-constexpr std::size_t kLongestList = 16;
+constexpr std::size_t kLongestList = 24;
 
 thread_local std::vector<std::string>* collected_warnings = nullptr;
 
@@ -64,8 +64,9 @@ std::string suggestion(std::string_view name, const std::vector<std::string>& kn
     return std::pair(part ? std::min<std::size_t>(distance, 2) : distance, distance);
   };
   const auto nearest = std::ranges::min_element(known, {}, distances);
-  if (known.size() == 1 || known.size() > kLongestList) return fmt::format("; did you mean `{}`?", *nearest);
   const bool far = 2 * distances(*nearest).first > std::max({typed.size(), nearest->size(), std::size_t{4}});
+  if (far && known.size() > kLongestList) return fmt::format("; none is like it, and the nearest is `{}`", *nearest);
+  if (known.size() == 1 || known.size() > kLongestList) return fmt::format("; did you mean `{}`?", *nearest);
   if (far) return fmt::format("; the choices are: {}", fmt::join(known, ", "));
   return fmt::format("; did you mean `{}`? The choices are: {}", *nearest, fmt::join(known, ", "));
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "traces/support/encoding.h"
 #include "traces/support/error.h"
 #include "traces/support/files.h"
 #include "traces/support/text.h"
@@ -37,9 +38,7 @@ const auto& as(const toml::node& node, std::string_view what, const char* expect
 }  // namespace
 
 toml::table parse(std::string_view text, const std::string& name) {
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
-    throw InputError(fmt::format("{}: the file is UTF-16; save it as UTF-8", name));
-  }
+  text = as_utf8(text, name);
   check_nesting(text, name);
   try {
     return toml::parse(text, name);

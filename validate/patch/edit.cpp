@@ -8,6 +8,7 @@
 #include <optional>
 #include <sstream>
 
+#include "traces/support/encoding.h"
 #include "traces/support/error.h"
 #include "traces/support/lanes.h"
 #include "traces/support/text.h"
@@ -145,7 +146,7 @@ bool Edit::selects(std::size_t index, const sass::Instruction& instruction) cons
 }
 
 std::vector<Edit> parse_edits(std::string_view text, const std::string& name) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  text = as_utf8(text, name);
   std::vector<Edit> edits;
   std::istringstream lines{std::string(text)};
   std::string line;

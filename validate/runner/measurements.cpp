@@ -53,7 +53,7 @@ Measurement read_launch(const json::value& from) {
   }
   read(from, "metrics", launch.metrics);
   for (const auto& [name, value] : launch.metrics) {
-    if (!std::isfinite(value) || value < 0) throw InputError(fmt::format("`{}` is {}; measure it again", name, value));
+    if (!std::isfinite(value) || value < 0) throw InputError(fmt::format("`{}` is {}", name, value));
   }
   read(from, "active_cycles_by_run", launch.active_cycles_by_run);
   read(from, "clocked_cycles_by_run", launch.clocked_cycles_by_run);
@@ -114,7 +114,7 @@ Measurements read_measurements(const std::filesystem::path& path) {
     }
     return measurements;
   } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", place, error.what()));
+    throw InputError(fmt::format("{}: {}; if it is damaged, copy or measure it again", place, error.what()));
   } catch (const boost::system::system_error& error) {
     throw InputError(fmt::format("{}: not what `smsim measure` writes: {}", place, error.code().message()));
   } catch (const std::invalid_argument&) {

@@ -47,6 +47,14 @@ TEST(DriverCalls, PrintAndAllocate) {
   EXPECT_EQ(read_file(path), "thread 000  0.50 123456789 a%\nthread 010  1.50 123456789 b%\n");
 }
 
+TEST(DriverCalls, AWidthThatWouldFillTheHostIsAFault) {
+  Launch launch = talk(2);
+  for (Allocation& text : launch.allocations) {
+    if (bytes_of(text.bytes).starts_with("%s %03d")) std::memcpy(text.bytes.data(), "%2000000000d", 12);
+  }
+  EXPECT_THAT(fault_of(launch, {.printed = nullptr}), ::testing::HasSubstr("printf's `%2000000000d` is too wide"));
+}
+
 TEST(DriverCalls, AFailedAssertionIsAFault) {
   EXPECT_THAT(
       fault_of(talk(1), {.printed = nullptr}),

@@ -11,6 +11,7 @@
 #include <fstream>
 
 #include "traces/format/accel_sim/fields.h"
+#include "traces/support/encoding.h"
 #include "traces/support/error.h"
 #include "traces/support/files.h"
 #include "traces/support/text.h"
@@ -21,7 +22,6 @@ namespace {
 namespace io = boost::iostreams;
 
 constexpr std::size_t kReadBytes = 128 << 10;
-constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
 }  // namespace
 
@@ -73,7 +73,7 @@ bool TextFile::refill() {
     throw InputError("the file is cut short or damaged after this line, or is not what its name says");
   }
   unread_ = {buffer_.data(), kept + got};
-  if (line_ == 0 && unread_.starts_with(kByteOrderMark)) unread_.remove_prefix(kByteOrderMark.size());
+  if (line_ == 0) unread_ = as_utf8(unread_);
   return got != 0;
 }
 
