@@ -111,9 +111,10 @@ OutputFile::OutputFile(const fs::path& path)
       draft_(path_.parent_path() / "smsim"),
       file_(stream_ ? std::fopen(path_.c_str(), "we") : open_draft(), path_) {}
 
-// A kill leaves nothing of a file that has no name. NFS has no such files.
+// A kill leaves nothing of a file that has no name. NFS has no such files, and only /proc can name one later.
 std::FILE* OutputFile::open_draft() {
-  const int file = open(path_.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+  const int flags = O_TMPFILE | O_WRONLY | O_CLOEXEC;
+  const int file = fs::exists("/proc/self/fd") ? open(path_.parent_path().c_str(), flags, 0666) : -1;
   nameless_ = file >= 0;
   return nameless_ ? fdopen(file, "w") : std::fopen(draft_.path().c_str(), "wxe");
 }
