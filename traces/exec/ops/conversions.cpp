@@ -198,9 +198,11 @@ double part_to_double(Word word, Conversion conversion) {
 float part_to_float(Word word, Conversion conversion) { return static_cast<float>(part_to_double(word, conversion)); }
 float int_to_float(std::int32_t value) { return static_cast<float>(value); }
 
+// Clang converts an unsigned number by a subtraction, which makes -0 of 0 when rounding down.
 template <class Result>
 Result wide_to(Wide value, Conversion conversion) {
-  return conversion.is_signed ? static_cast<Result>(static_cast<std::int64_t>(value)) : static_cast<Result>(value);
+  const auto as_signed = static_cast<std::int64_t>(value);
+  return conversion.is_signed || as_signed >= 0 ? static_cast<Result>(as_signed) : static_cast<Result>(value);
 }
 
 Word integer_to_half(Wide value, Conversion conversion) {
