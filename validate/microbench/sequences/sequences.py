@@ -20,6 +20,7 @@ from typing import Any
 
 import arithmetic
 import control
+import excerpts
 import ports
 import queued
 from assembler import Assembler, disassemble
@@ -31,7 +32,7 @@ MOST_FAILURES = 8
 
 
 def sequences() -> Iterator[Sequence]:
-    for module in (arithmetic, control, queued, ports):
+    for module in (arithmetic, control, queued, ports, excerpts):
         for family in module.FAMILIES:
             yield from family()
 
