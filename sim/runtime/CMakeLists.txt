@@ -58,7 +58,8 @@ add_library(smsim_driver SHARED "${CMAKE_CURRENT_BINARY_DIR}/empty.cpp")
 set_target_properties(smsim_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY "${folder}"
   INSTALL_RPATH "$ORIGIN")
 target_link_libraries(smsim_driver PRIVATE smsim_runtime)
-target_link_options(smsim_driver PRIVATE LINKER:--no-as-needed)
+# As a filter it puts the other ahead of the C library, whose clocks that replaces.
+target_link_options(smsim_driver PRIVATE LINKER:--no-as-needed LINKER:--filter=libcudart.so.13)
 # An older build folder has the link, and writing through it would spoil the runtime.
 if(IS_SYMLINK "${folder}/libcuda.so.1")
   file(REMOVE "${folder}/libcuda.so.1")

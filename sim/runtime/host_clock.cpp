@@ -1,6 +1,7 @@
 #include "sim/runtime/host_clock.h"
 
 #include <dlfcn.h>
+#include <gnu/lib-names.h>
 #include <sys/time.h>
 
 #include <atomic>
@@ -14,7 +15,8 @@ namespace {
 constexpr std::int64_t kSecond = 1'000'000'000;
 
 int read_real(clockid_t clock, timespec* time) {
-  static const auto kRead = reinterpret_cast<decltype(&read_real)>(dlsym(RTLD_NEXT, "clock_gettime"));
+  // Not RTLD_NEXT: a program that gets this library through another has the C library first.
+  static const auto kRead = reinterpret_cast<decltype(&read_real)>(dlsym(dlopen(LIBC_SO, RTLD_LAZY), "clock_gettime"));
   return kRead(clock, time);
 }
 

@@ -163,6 +163,19 @@ class Exec(unittest.TestCase):
         self.assertEqual(done.stdout, "209\n")
         self.assertIn("code only for sm_90a; build it with -arch=sm_100", done.stderr)
 
+    def test_a_program_may_link_the_driver_alone_or_through_a_library(self) -> None:
+        (self.folder / "middle.c").write_text("int cuInit(unsigned); int start(void) { return cuInit(0); }")
+        (self.folder / "top.c").write_text("int start(void); int main(void) { return start(); }")
+        driver = f"-L{Path(CUDART).parent / 'stubs'}", "-lcuda"
+        for words in (
+            ("top.c", "middle.c", *driver, "-o", "alone"),
+            ("-shared", "-fPIC", "middle.c", *driver, "-o", "middle.so"),
+            ("top.c", "./middle.so", "-Wl,--allow-shlib-undefined", "-o", "through"),
+        ):
+            subprocess.run(["cc", *words], cwd=self.folder, check=True)
+        self.smsim("exec", "--", "./alone")
+        self.smsim("exec", "--", "./through")
+
     def test_the_driver_gives_each_call_in_the_revision_that_its_header_names(self) -> None:
         header = (Path(CUDART).parents[1] / "include/cuda.h").read_text()
         names = re.findall(r"#define (cu\w+) +(?:__CUDA_API_PT..\()?(\1_v\d)\b", header)
