@@ -33,6 +33,7 @@ struct RunOptions {
   Projection* projection = nullptr;
   const std::atomic<bool>* interrupted = nullptr;  // once set, the run ends with a partial result
   bool sample = false;                             // stop timing once the waves have settled
+  bool repeated = false;                           // the kernel has just run, so it is no first launch
 };
 
 // The timing model of a whole GPU. L2 keeps its contents from one kernel to the next.

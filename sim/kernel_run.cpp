@@ -79,6 +79,7 @@ KernelRun::KernelRun(const GpuConfig& config, MemorySystem& memory, Trace& trace
                   placement_of(config, trace.kernel())),
       crew_(threads_for(options, config.topology()), options.projection) {
   memory.begin_kernel(kernel_.sm_mhz, options.cold, options.residence);
+  if (trace.kernel().first_launch && !options.repeated) memory.empty_tlbs();
   if (options.clocks != nullptr) options.clocks->sm_mhz = kernel_.sm_mhz;
   if (options.sample)
     sampler_.emplace(trace.kernel().grid.count(), dispatcher_.started(), 1024.0 * config.memory.l2.size_kib);
@@ -271,9 +272,16 @@ KernelResult KernelRun::result(Cycle end) const {
   KernelResult result = counted(end, config_->dispatch.sm_setup);
   Metrics& metrics = result.metrics;
   note_hand_over(result);
+  const double untimed = sampler_ ? sampler_->extend(result, end) : 0;
+  if (untimed != 0) {
+    // The first wait is in the first wave, and the last release in the last.
+    const double timed = static_cast<double>(end) / (static_cast<double>(end) + untimed);
+    if (result.waits_at < 1) result.waits_at *= timed;
+    result.releases_at = 1 - (1 - result.releases_at) * timed;
+  }
   const double elapsed = static_cast<double>(end - config_->dispatch.prefetch_lead + config_->dispatch.sm_setup +
                                              config_->dispatch.kernel_overhead) +
-                         std::round(dispatcher_.first_wave_cycles()) + (sampler_ ? sampler_->extend(result, end) : 0);
+                         std::round(dispatcher_.first_wave_cycles()) + untimed;
   metrics.set("gpc__cycles_elapsed.max", elapsed);
   metrics.set("gpc__cycles_elapsed.avg.per_second", kernel_.sm_mhz * 1e6);
   metrics.set("gpu__time_duration.sum", std::round(elapsed * 1000 / kernel_.sm_mhz));

@@ -29,9 +29,12 @@ std::string without_addresses(std::string parameters) {
   return parameters;
 }
 
-std::string shape_text(Dim3 grid, Dim3 block, const std::optional<Dim3>& cluster, std::uint64_t shared_bytes) {
-  return fmt::format(" {} {} {} {} {} {} {} {} ", grid.x, grid.y, grid.z, block.x, block.y, block.z,
-                     cluster.value_or(Dim3{}).count(), shared_bytes);
+std::string shape_text(Dim3 grid, Dim3 block, const std::optional<Dim3>& cluster, std::uint64_t shared_bytes,
+                       std::optional<int> carve_out) {
+  std::string text;
+  for (const Dim3 shape : {grid, block, cluster.value_or(Dim3{})})
+    text += fmt::format(" {} {} {}", shape.x, shape.y, shape.z);
+  return text + fmt::format(" {} {} ", shared_bytes, carve_out.value_or(-1));
 }
 
 double nanoseconds_of(const Results::Entry& entry) { return entry.kernel.metrics.at("gpu__time_duration.sum"); }
@@ -39,13 +42,15 @@ double nanoseconds_of(const Results::Entry& entry) { return entry.kernel.metrics
 }  // namespace
 
 std::string kind_of(const capture::Record& launch) {
-  return launch.cubin + launch.kernel + shape_text(launch.grid, launch.block, launch.cluster, launch.dynamic_shared) +
+  return launch.cubin + launch.kernel +
+         shape_text(launch.grid, launch.block, launch.cluster, launch.dynamic_shared, launch.carve_out) +
          without_addresses(launch.parameters);
 }
 
 std::string kind_of(const Kernel& kernel, std::uint64_t stream_bytes) {
   constexpr double kStepsInADoubling = 16;
-  return kernel.program.name + shape_text(kernel.grid, kernel.block, kernel.cluster, kernel.dynamic_shared) +
+  return kernel.program.name +
+         shape_text(kernel.grid, kernel.block, kernel.cluster, kernel.dynamic_shared, kernel.carve_out) +
          std::to_string(std::lround(kStepsInADoubling * std::log2(static_cast<double>(stream_bytes + 1))));
 }
 

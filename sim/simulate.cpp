@@ -143,7 +143,8 @@ void replay_trace(const Job& job, Results& results) {
       continue;
     }
     if (job.warm) gpu->run(*recording.open(entry), warming(job, kernel, results.gpu));
-    const RunOptions options = run_options(job, kernel, results.gpu);
+    RunOptions options = run_options(job, kernel, results.gpu);
+    options.repeated = job.warm;
     results.kernels.push_back({entry.index, gpu->run(*trace, options)});
     if (results.partial()) break;
   }

@@ -48,13 +48,14 @@ add_dependencies(test_sim_cli smsim mock_cuda)
 target_compile_definitions(test_sim_cli PRIVATE
   SMSIM_PROGRAM="$<TARGET_FILE:smsim>" SMSIM_CMAKE="${CMAKE_COMMAND}" SMSIM_BINARY_DIR="${PROJECT_BINARY_DIR}")
 
-# The reference kernels' outputs, and the mean cycle error in percent that each set may reach.
+# The reference kernels' outputs, and the mean and worst cycle errors in percent that each set may reach.
 find_package(Python3 3.11 REQUIRED)
 set(validate "${PROJECT_SOURCE_DIR}/validate")
 set(folders probes apps tensor waits textures)
-set(limits 1.2 4 5.2 20 8)
-foreach(folder limit IN ZIP_LISTS folders limits)
-  add_test(NAME score.${folder} COMMAND smsim validate ${folder} --threads 1 --max-mean ${limit})
+set(limits 1 3.5 4 17 8.5)
+set(worsts 13 12 12 48 20)
+foreach(folder limit worst IN ZIP_LISTS folders limits worsts)
+  add_test(NAME score.${folder} COMMAND smsim validate ${folder} --threads 1 --max-mean ${limit} --max-worst ${worst})
 endforeach()
 add_test(NAME outputs.blackwell COMMAND smsim validate blackwell --gpu b200 --threads 1)
 

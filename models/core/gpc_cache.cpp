@@ -79,7 +79,7 @@ void GpcCache::serve(GpcLink& link) {
   ++counters_.requests;
   const LineCache::Line* const line = tags_.use(wanted);
   const bool ready = line != nullptr && line->ready != kNever;
-  if (ready && link.waiting_ == 0) return link.reply({now + config_->latency, address});
+  if (ready && link.waiting_ == 0) return answer(link, address, now);
   waiters_.push_back({&link, address, ready});
   ++link.waiting_;
   if (line != nullptr) return;
@@ -87,6 +87,12 @@ void GpcCache::serve(GpcLink& link) {
   const std::uint32_t span = config_->constant_fetch_bytes / kLineBytes;
   const std::uint32_t count = address >= kConstantBase ? span : config_->code_fetch_bytes / kLineBytes;
   load(wanted - wanted % span, std::max(count, wanted % span + 1), now);
+}
+
+void GpcCache::answer(GpcLink& link, std::uint32_t address, Cycle now) {
+  const Cycle turn = std::max(now, port_free_at_);
+  port_free_at_ = turn + (address >= kConstantBase ? config_->constant_cycles : config_->code_cycles);
+  link.reply({turn + config_->latency, address});
 }
 
 void GpcCache::fill(const MemoryReply& reply) {
@@ -101,7 +107,7 @@ void GpcCache::fill(const MemoryReply& reply) {
   for (Waiter& waiter : waiters_) {
     waiter.ready = waiter.ready || waiter.address / kLineBytes == reply.token;
     if (waiter.ready && waiter.link->waiting_ == 0) {
-      waiter.link->reply({reply.time + config_->latency, waiter.address});
+      answer(*waiter.link, waiter.address, reply.time);
     } else {
       ++waiter.link->waiting_;
       *kept++ = waiter;

@@ -18,6 +18,8 @@ struct GpcCacheConfig {
   LineCacheConfig tags;
   int latency = 0;
   int interval = 0;
+  int code_cycles = 0;
+  int constant_cycles = 0;
   int constant_fetch_bytes = 0;
   int code_fetch_bytes = 0;
   int launch_prefetch_kib = 0;
@@ -28,6 +30,9 @@ struct GpcCacheConfig {
     tags.declare(parameters);
     parameters.add("latency", &latency, {4, 2000}, "cycles", "From an SM's request to the line's arrival, on a hit.");
     parameters.add("interval", &interval, {1, 256}, "cycles", "Least time between one SM's requests.");
+    parameters.add("code_cycles", &code_cycles, {0, 256}, "cycles",
+                   "Of the port that all SMs share, for a line of code.");
+    parameters.add("constant_cycles", &constant_cycles, {0, 256}, "cycles", "The same for a line of constants.");
     parameters.add("constant_fetch_bytes", &constant_fetch_bytes, {kLineBytes, 4096}, "bytes",
                    "The aligned span that a constant's miss brings from L2.");
     parameters.add("code_fetch_bytes", &code_fetch_bytes, {kLineBytes, 4096}, "bytes",
@@ -119,10 +124,12 @@ class GpcCache {
   void load(std::uint32_t first, std::size_t count, Cycle now);
   void serve(GpcLink& link);
   void fill(const MemoryReply& reply);
+  void answer(GpcLink& link, std::uint32_t address, Cycle now);
 
   const GpcCacheConfig* config_;
   MemoryPort* port_;
   LineCache tags_;
+  Cycle port_free_at_ = 0;
   std::uint32_t stream_next_ = 0;  // of the launch's prefetch
   std::uint32_t stream_end_ = 0;
   std::vector<GpcLink*> links_;

@@ -84,12 +84,13 @@ inline void SubCore::plan_freeze(int cycles, Cycle now) {
 inline void SubCore::issue_arithmetic(Warp& warp, int slot, Cycle now) {
   const MicroOp& op = *warp.op;
   if (op.port != Port::kNone) pipes_.accept(op.port, op.interval, now - slip_);
+  const Cycle at_banks = now + freeze_cycles_;
   int wait = 0;
   if (warp.stream.step().enabled != 0) {
-    const Cycle at_banks = now + freeze_cycles_;
     wait = registers_.read(op, slot, at_banks);
     if (op.short_result) wait += write_short_result(op, at_banks + wait);
   }
+  registers_.pass(slot, at_banks + wait);
   plan_freeze(wait, now);
   ++warp.instructions;
   if (warp.at_barrier != 0 || scoreboarded_ || !warp.stream.advance_plainly()) return advance_apart(warp, slot, now);
@@ -130,6 +131,7 @@ SMSIM_SCALAR_CLONES void SubCore::issue_any(Warp& warp, int slot, Cycle now) {
     if (op.port == Port::kXu) wait = units_->accumulators.freeze_for_special(now);
   }
   if (alternatives_) wait += alternatives_->delay().freeze;
+  registers_.pass(slot, at_banks + wait + warp.stall_count - op.control.stall);  // a wide multiply may have been held
   plan_freeze(wait, now);
   if (observer_ != nullptr) [[unlikely]]
     observer_->issued(name_of(warp), step, {&registers_.counters(), wait, registers_.busiest_bank(at_banks)}, now);
@@ -174,15 +176,15 @@ int SubCore::start_special(Warp& warp, Cycle now) {
     pipes_.postpone(Port::kTensor, late);
     if (late != 0) hold(warp, Stall::kMathPipeThrottle, warp.stall_end + late);
   }
-  const auto early = static_cast<std::uint8_t>(op.fed ? std::max<Cycle>(warp.bypass_until - now, 0) : 0);
-  const int frozen = op.two_passes ? pipes.second_pass : 0;
-  if (op.feeds_two_passes) warp.bypass_until = now + frozen + early + pipes.wide_source_latency;
+  if (!op.two_passes) return 0;
+  const int age = registers_.age_of_factors(op, static_cast<int>(&warp - warps_.data()), now);
+  const auto early = static_cast<std::uint8_t>(std::max(pipes.wide_source_latency - age, 0));
   if (early != 0) {
     warp.stall_count += early;
     warp.stall_end += early;
-    warp.dispatch_held = static_cast<std::uint8_t>(early + frozen);
+    warp.dispatch_held = static_cast<std::uint8_t>(early + pipes.second_pass);
   }
-  return frozen;
+  return pipes.second_pass;
 }
 
 inline void SubCore::act(Warp& warp, int slot, Cycle now) {

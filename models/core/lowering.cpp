@@ -58,9 +58,11 @@ void lower_reads(MicroOp& op, const sass::RegisterUse& use, const RegisterFileCo
 void plan_matrix_reads(MicroOp& op, const RegisterFileConfig& config) {
   std::array<int, ReuseCache::kMostBanks> turns{};
   const auto reads = std::span(op.reads).first(op.read_count);
-  for (RegisterRead& read : reads) read.first = config.read_ports + turns[read.reg % config.banks]++;
+  const auto place = [](RegisterRead& read, int slot) { read.first = std::min(slot, RegisterRead::kLastSlot); };
+  for (RegisterRead& read : reads) place(read, config.read_ports + turns[read.reg % config.banks]++);
   if (std::ranges::max(turns) >= op.interval * config.read_ports) return;
-  for (RegisterRead& read : reads) read.first += read.latch < ReuseCache::kMostBanks ? 0 : config.read_ports;
+  for (RegisterRead& read : reads)
+    place(read, read.first + (read.latch < ReuseCache::kMostBanks ? 0 : config.read_ports));
 }
 
 void lower_special_register(MicroOp& op, const sass::Instruction& instruction, const SmConfig& config) {
@@ -151,19 +153,21 @@ MicroOp lower_one(const sass::Instruction& instruction, const sass::RegisterUse&
   return op;
 }
 
-// Marks the instructions whose result a wide multiply may find still on the bypass.
-void mark_feeders(std::vector<MicroOp>& ops, const std::vector<sass::RegisterUse>& uses, int distance) {
+// Along the fall-through path alone: after a jump, every earlier result is long in its bank.
+void mark_producers(std::vector<MicroOp>& ops, const std::vector<sass::RegisterUse>& uses, int distance) {
   for (std::size_t consumer = 0; consumer < ops.size(); ++consumer) {
-    if (!ops[consumer].two_passes) continue;
+    MicroOp& op = ops[consumer];
+    if (op.port >= Port::kXu || op.port == Port::kTensor) continue;
     int cycles = 0;
-    for (std::size_t producer = consumer; producer-- > 0 && (cycles += ops[producer].stall) < distance;) {
-      for (const sass::RegisterSpan& result : uses[producer].results) {
-        const auto read = [&](const sass::RegisterSpan& source) {
-          return source.position < 2 && source.overlaps(result);
-        };
-        if (ops[producer].port < Port::kXu && std::ranges::any_of(uses[consumer].sources, read)) {
-          ops[producer].special = ops[producer].feeds_two_passes = true;
-          ops[consumer].fed = true;
+    for (std::size_t back = 1; back <= std::min<std::size_t>(consumer, RegisterRead::kFarthestProducer); ++back) {
+      const MicroOp& earlier = ops[consumer - back];
+      if ((cycles += earlier.stall) >= distance) break;
+      if (!earlier.short_result) continue;
+      const sass::RegisterSpan& result = uses[consumer - back].results[0];
+      for (RegisterRead& read : std::span(op.reads).first(op.read_count)) {
+        if (read.producer == 0 && read.reg >= result.first && read.reg < result.first + result.count) {
+          read.producer = back;
+          op.bypassed = true;
         }
       }
     }
@@ -196,7 +200,7 @@ MicroProgram lower(const sass::Program& program, const SmConfig& config) {
     throw InputError(message);
   }
   thin_yield_flags(program, config.scheduler, lowered.ops);
-  mark_feeders(lowered.ops, uses, config.pipes.wide_source_latency);
+  mark_producers(lowered.ops, uses, std::max(config.register_file.write_latency, config.pipes.wide_source_latency));
   if (!config.operands.as_shipped())
     lowered.registers = std::make_shared<RegisterPlan>(program, lowered.ops, uses, config.operands);
   return lowered;

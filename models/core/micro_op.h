@@ -74,10 +74,14 @@ inline constexpr std::array kTallyNames{"",    "adu",    "alu", "cbu", "fma",   
                                         "lsu", "tensor", "tex", "tma", "uniform", "xu"};
 
 struct RegisterRead {
+  static constexpr int kLastSlot = 15;
+  static constexpr int kFarthestProducer = 7;
+
   std::uint8_t reg = 0;
-  std::uint8_t latch = 0;      // position * ReuseCache::kMostBanks + bank
-  std::uint8_t first : 7 = 0;  // the first read that names this register; of a matrix instruction, its slot
-  bool keep : 1 = false;       // the reuse flag
+  std::uint8_t latch = 0;         // position * ReuseCache::kMostBanks + bank
+  std::uint8_t first : 4 = 0;     // the first read that names this register; of a matrix instruction, its slot
+  std::uint8_t producer : 3 = 0;  // instructions back to a short pipe's write of it, which may not be in the bank yet
+  bool keep : 1 = false;          // the reuse flag
 };
 
 struct alignas(64) MicroOp {
@@ -99,12 +103,11 @@ struct alignas(64) MicroOp {
   std::uint8_t counter_limit = 0;  // DEPBAR: how many may still hold `waited_counter`
   std::uint8_t waited_counter = sass::kNoCounter;
   std::uint8_t counter_set = 0;  // DEPBAR: further counters that must be zero
-  bool special : 1 = false;      // one of the next two holds, or it books the result bus
+  bool special : 1 = false;      // it takes two passes, or books the result bus
   bool two_passes : 1 = false;
-  bool feeds_two_passes : 1 = false;  // such an instruction soon reads its result
-  bool fed : 1 = false;               // it is that instruction
-  bool short_result : 1 = false;      // a short pipe writes a register for it
-  bool repeats_reads : 1 = false;     // several operands name one register
+  bool short_result : 1 = false;   // a short pipe writes a register for it
+  bool repeats_reads : 1 = false;  // several operands name one register
+  bool bypassed : 1 = false;       // some operand has a `producer`
   bool exits : 1 = false;
   bool reads_clock : 1 = false;
   bool waits_for_barrier : 1 = false;

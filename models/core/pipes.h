@@ -68,7 +68,7 @@ struct PipesConfig {
                    "From the start to the result, where a dependence counter tracks it.");
     parameters.add("uniform_load_latency", &uniform_load_latency, {1, 1000}, "cycles", "The same for LDCU, on a hit.");
     parameters.add("second_pass", &second_pass, {0, 16}, "cycles", "How long a wide multiply freezes the sub-core.");
-    parameters.add("wide_source_latency", &wide_source_latency, {0, 32}, "cycles",
+    parameters.add("wide_source_latency", &wide_source_latency, {0, 8}, "cycles",
                    "Its warp is held until its factors were issued this long ago: it cannot use the bypass.");
     parameters.add("fp64_result_distance", &fp64_result_distance, {1, ResultBus::kFarthest}, "cycles",
                    "A short instruction this long after one of the FP64 pipe would finish with it.");

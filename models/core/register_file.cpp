@@ -1,5 +1,6 @@
 #include "models/core/register_file.h"
 
+#include <limits>
 #include <span>
 #include <type_traits>
 #include <utility>
@@ -47,6 +48,25 @@ inline std::uint64_t RegisterFile::book(int bank, std::uint64_t slots) {
   return slot;
 }
 
+// A bank's bypass carries a second operand of the same instruction two cycles after the first. What it brings before
+// the write passes the latch by, so a reuse flag does not keep it.
+template <class Count>
+inline void RegisterFile::wait_for_bypass(const MicroOp& op, Count count, int warp, std::uint64_t* usable) {
+  const History history = histories_[warp];
+  const int last = op.read_window - 1;
+  unsigned busy = 0;
+  for (int index = 0; index < count; ++index) {
+    const RegisterRead operand = op.reads[index];
+    const int written = write_latency_ - history.age_of(operand, now_);
+    reuse_.drop_if(written > last, operand);
+    const unsigned bank = (unsigned{written >= last} & unsigned{usable[index] != 0}) << bank_of(operand);
+    usable[index] &= slots_from(now_ + std::min(written, last) + 2 * int{(busy & bank) != 0});
+    busy |= bank;
+    if (bank != 0 && (late_ >> last & 1) != 0 && late_banks_[(now_ + last) % kSlots] == bank_of(operand)) [[unlikely]]
+      taken_[bank_of(operand)] &= ~(std::uint64_t{1} << last * ports_);  // a queued instruction's read has another way
+  }
+}
+
 template <class Count>
 inline int RegisterFile::read_each(const MicroOp& op, Count count, int warp) {
   std::array<std::uint64_t, MicroOp::kMostReads> usable;  // the slots for each read, or none if it is not needed
@@ -68,6 +88,7 @@ inline int RegisterFile::read_each(const MicroOp& op, Count count, int warp) {
       reads -= static_cast<int>(both);
     }
   }
+  if (op.bypassed) wait_for_bypass(op, count, warp, usable.data());
   std::uint64_t slots = 0;
   for (int index = 0; index < count; ++index) slots |= book(bank_of(op.reads[index]), usable[index]);
   // While the pipeline is frozen the instruction goes on collecting its operands.
@@ -142,6 +163,16 @@ void RegisterFile::read_late(const MicroOp& op, Cycle now) {
   for (int turn = 0; turn < op.read_count && std::popcount(late_) < kMostLate; ++turn)
     book_late(bank_of(op.reads[turn]), earliest);
   counters_.reads += op.read_count;
+}
+
+int RegisterFile::age_of_factors(const MicroOp& op, int warp, Cycle now) const {
+  int age = std::numeric_limits<int>::max();
+  // Also past `read_count`, which a run without bank conflicts sets to 0.
+  for (const RegisterRead operand : op.reads) {
+    if (operand.producer != 0 && operand.latch < 2 * ReuseCache::kMostBanks)
+      age = std::min(age, histories_[warp].age_of(operand, now));
+  }
+  return age;
 }
 
 int RegisterFile::busiest_bank(Cycle now) const {

@@ -22,6 +22,7 @@ class ReuseCache {
     slot = tag & -static_cast<int>(operand.keep);
     return hit;
   }
+  void drop_if(bool dropped, RegisterRead operand) { slots_[operand.latch] &= int{dropped} - 1; }
 
  private:
   std::array<std::uint16_t, kSlots> slots_{};

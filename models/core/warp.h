@@ -64,7 +64,6 @@ struct alignas(64) Warp {
   DependenceCounters counters;
 
   Cycle drained_at = 0;
-  Cycle bypass_until = 0;
   Cycle signalled_at = 0;  // when it polls: the last of those writes
   const MicroOp* counter_wait = nullptr;
   Cycle started_at = 0;

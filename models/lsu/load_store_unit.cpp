@@ -189,10 +189,8 @@ void LoadStoreUnit::pass_shared(LsuRequest& request, Cycle now) {
   const Cycle last = data_stage_.accept(DataClient::kShared, request.ticket.sub_core, wavefronts, passes, now,
                                         instruction.kind == LsuKind::kStore);
   if (observer_ != nullptr) observer_->passed(request, wavefronts, now, last + 1);
-  if (!request.idle) {
-    counters_.wavefronts += wavefronts;
-    counters_.shared_wavefronts += wavefronts;
-  }
+  counters_.wavefronts += wavefronts;
+  counters_.shared_wavefronts += wavefronts;
   const int conflicts = request.shared.count - request.shared.ideal;
   if (instruction.kind == LsuKind::kLoad || instruction.kind == LsuKind::kMatrixLoad) {
     counters_.shared_load_wavefronts += request.shared.count;

@@ -46,6 +46,8 @@ std::uint64_t tag_passes(const LsuInstruction& instruction, const TexelNote& tex
 
 void TextureConfig::declare(Parameters& parameters) {
   parameters.add("latency", &latency, {1, 1000}, "cycles", "From the last stage to the result of a hit.");
+  parameters.add("descriptor_latency", &descriptor_latency, {0, 100000}, "cycles",
+                 "What an SM's first lookup waits for its descriptor.");
   parameters.add("sampler_latency", &sampler_latency, {0, 1000}, "cycles", "What float coordinates add to that.");
   parameters.add("filter_latency", &filter_latency, {0, 1000}, "cycles", "What blending texels adds.");
   parameters.add("register_interval", &register_interval, {0, 100}, "cycles", "What each further result adds.");
@@ -69,6 +71,7 @@ void TextureUnit::accept(LsuRequest& request, const Step& step) {
   request.filter_cycles = static_cast<std::uint8_t>(std::clamp<std::uint64_t>(cycles, 1, kMostCycles));
   request.filtered = filtered || texels.planes > 1;
   request.cached = true;
+  described_at_ = std::min(described_at_, request.time + config_->descriptor_latency);
   queues_[request.ticket.sub_core].push(request);
   note_heads();
 }
@@ -86,6 +89,7 @@ std::pair<LsuRequest*, Cycle> TextureUnit::grant(Cycle now) {
 void TextureUnit::note_heads() {
   ready_at_ = kNever;
   for (const MioQueue& queue : queues_) ready_at_ = std::min(ready_at_, queue.head_ready_at());
+  ready_at_ = std::max(ready_at_, described_at_);
 }
 
 Cycle TextureUnit::filter(const LsuRequest& request, Cycle now) {

@@ -11,6 +11,7 @@ namespace smsim {
 
 struct TextureConfig {
   int latency = 0;
+  int descriptor_latency = 0;
   int sampler_latency = 0;
   int filter_latency = 0;
   int register_interval = 0;
@@ -43,6 +44,7 @@ class TextureUnit {
   void note_heads();
 
   const TextureConfig* config_;
+  Cycle described_at_ = kNever;  // a trace does not tell textures apart, so only the first descriptor is fetched
   Cycle ready_at_ = kNever;
   Cycle filter_free_at_ = 0;
   std::size_t last_granted_ = 0;

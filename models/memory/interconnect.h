@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "models/memory/link_pair.h"
+#include "models/support/credits.h"
 #include "models/support/metrics.h"
 #include "models/support/topology.h"
 
@@ -11,6 +12,8 @@ namespace smsim {
 
 struct InterconnectConfig {
   int latency = 0;
+  int read_credits = 0;
+  int walk_latency = 0;
   LinkPairConfig sm;
   LinkPairConfig gpc;
 
@@ -26,6 +29,13 @@ class Interconnect {
   int gpc_of(int port) const { return gpc_of_[port]; }
   LinkPair& port_links(int port) { return ports_[port]; }
   const LinkPair& port_links(int port) const { return ports_[port]; }
+  // A read holds one until a round trip after L2 has taken it. So a busy L2 serves every port alike, however many
+  // reads each has waiting.
+  Credits& read_credits(int port) { return read_credits_[port]; }
+  // When the first of a port's requests can leave it.
+  Cycle departure(int port, const MemoryRequest& request) const {
+    return request.kind == RequestKind::kRead ? std::max(request.time, read_credits_[port].free_at()) : request.time;
+  }
   LinkPair& gpc_links(int port) { return gpcs_[gpc_of_[port]]; }
 
   void report(Cycle elapsed, std::vector<UnitLoad>& loads) const;
@@ -35,6 +45,7 @@ class Interconnect {
   std::vector<int> gpc_of_;
   std::vector<LinkPair> ports_;
   std::vector<LinkPair> gpcs_;
+  std::vector<Credits> read_credits_;
 };
 
 }  // namespace smsim

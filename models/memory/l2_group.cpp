@@ -32,7 +32,7 @@ Tick L2Group::access(Tick now, Tick left_gpc, Packet& packet, const L2Route& rou
   if (to_cycle(now) >= forget_fills_at_) forget_fills(to_cycle(now));
   const int near = near_of(route);
   Tick passed = std::max(left_gpc, slices_[near].links.request(now, packet));
-  miss_latency_ = 0;
+  miss_latency_ = taken_at_ = 0;
   Tick done = 0;
   if (packet.kind == RequestKind::kRead) {
     done = route.from_sm && packet.shareable ? coalesce(now, packet, route) : read(now, packet, route);
@@ -44,6 +44,7 @@ Tick L2Group::access(Tick now, Tick left_gpc, Packet& packet, const L2Route& rou
   }
   if (packet.flits_in != 0 && !packet.multicast)
     passed = std::max(passed, slices_[near].links.reply(now, packet.flits_in));
+  taken_at_ = std::max(taken_at_, passed);
   const Tick distance = latency_spread_ * (scramble((first_ + near) << 8 | route.gpc) >> 24) >> 8;
   return std::max(passed + miss_latency_, done) + latency_ + distance;
 }
@@ -73,11 +74,13 @@ Tick L2Group::read(Tick now, Packet& packet, const L2Route& route) {
     const SectorMask fetched = fetched_[missing] & ~access.line.valid;
     if (near_of(route) == home_of(route)) {
       near.fetch(now, access.set, access.way, fetched);
+      taken_at_ = near.dram().room_at();
       miss_latency_ = dram_latency_;
     } else {
       L2Slice::fill(now, access.set, access.way, fetched, read_far(now, fetched, route));
     }
   }
+  taken_at_ = std::max(taken_at_, access.at);
   const Tick ready = L2Slice::ready_at(now, access);
   const Level hit = ready > access.at ? Level::kPending : Level::kL2;
   packet.level = missing == 0 ? hit : miss_latency_ == fabric_latency_ ? Level::kFarL2 : Level::kDram;
@@ -89,10 +92,12 @@ Tick L2Group::read_far(Tick now, SectorMask sectors, const L2Route& route) {
   const L2Slice::Access access = home.look_up(now, route.place);
   if (const SectorMask missing = sectors & ~access.line.valid; missing != 0) {
     home.fetch(now, access.set, access.way, missing);
+    taken_at_ = home.dram().room_at();
     miss_latency_ = dram_latency_;
   }
   counters_.fabric += sector_count(sectors);
   const Tick crossed = std::max(access.at, cross(now, route, route.place.home, sector_count(sectors)));
+  taken_at_ = std::max(taken_at_, crossed);
   miss_latency_ += fabric_latency_;
   return std::max(L2Slice::ready_at(now, access) + fabric_latency_, crossed + miss_latency_);
 }

@@ -67,6 +67,8 @@ class alignas(64) L2Group {
   }
   // Returns when the reply leaves. Calls come in time order.
   Tick access(Tick now, Tick left_gpc, Packet& packet, const L2Route& route);
+  // When the last access had passed every queue but DRAM's, and that one had room for it.
+  Tick taken_at() const { return taken_at_; }
 
   std::span<const L2Slice> slices() const { return slices_; }
   const L2Counters& counters() const { return counters_; }
@@ -93,6 +95,7 @@ class alignas(64) L2Group {
   Tick latency_spread_ = 0;
   Tick dram_latency_ = 0;
   Tick miss_latency_ = 0;  // what the current access adds to a hit's, with no queue
+  Tick taken_at_ = 0;
   Tick fabric_latency_ = 0;
   Tick fabric_sector_ = 0;
   Tick fabric_packet_ = 0;

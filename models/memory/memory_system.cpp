@@ -5,7 +5,6 @@ namespace {
 
 // The host fetches the tags of lookups this far ahead.
 constexpr std::size_t kLookAhead = 12;
-constexpr Cycle kLongestStep = 512;
 
 }  // namespace
 
@@ -28,10 +27,14 @@ void MemorySystem::begin_kernel(double sm_mhz, bool cold, const Residence& resid
   for (int port = 0; port < std::ssize(ports_); ++port) gpcs_[interconnect_.gpc_of(port)].ports.push_back(port);
 }
 
+void MemorySystem::empty_tlbs() {
+  for (GpcSide& side : gpcs_) side.translated_at = kNever;
+}
+
 void MemorySystem::advance(Cycle now) {
-  // A wheel's span is bounded by the longest wait, not by how far the caller steps.
+  // A credit can come back a window after its read.
   for (Cycle next = next_event(); next < now; next = next_event()) {
-    const Cycle end = std::min(now, next + kLongestStep);
+    const Cycle end = std::min(now, next + window());
     for (int gpc = 0; gpc < topology_.gpc_count; ++gpc) send(gpc, end);
     for (int target = 0; target < targets(); ++target) look_up(target);
     for (int gpc = 0; gpc < topology_.gpc_count; ++gpc) reply(gpc, end);
@@ -48,7 +51,12 @@ void MemorySystem::advance(Cycle now) {
     const std::uint32_t target = host_link_.holds(packet.line) ? targets() - 1 : l2_.group_of(route);
     std::vector<Lookup>& lookups = side.lookups[target];
     side.sent.push_back({target, static_cast<std::uint32_t>(lookups.size())});
-    lookups.push_back({time, interconnect_.gpc_links(packet.port).request(to_ticks(time), packet), packet, route});
+    Tick passed = interconnect_.gpc_links(packet.port).request(to_ticks(time), packet);
+    if (route.from_sm && side.translated_at > time) [[unlikely]] {
+      side.translated_at = std::min(side.translated_at, time + config_.interconnect.walk_latency);
+      passed = std::max(passed, to_ticks(side.translated_at));
+    }
+    lookups.push_back({time, passed, 0, packet, route});
   }
 }
 
@@ -56,9 +64,12 @@ void MemorySystem::take_requests(GpcSide& side, int port, Cycle now) {
   std::vector<MemoryRequest>& requests = ports_[port].requests;
   LinkPair& links = interconnect_.port_links(port);
   auto request = requests.begin();
-  for (; request != requests.end() && std::max(request->time, to_cycle(links.can_request_at())) < now; ++request) {
+  for (; request != requests.end(); ++request) {
+    const Cycle time = interconnect_.departure(port, *request);
+    if (std::max(time, to_cycle(links.can_request_at())) >= now) break;
+    if (request->kind == RequestKind::kRead) interconnect_.read_credits(port).take();
     const Packet packet = Packet::of(*request, port);
-    side.leaving_sm.add(to_cycle(links.request(to_ticks(request->time), packet)), packet);
+    side.leaving_sm.add(to_cycle(links.request(to_ticks(time), packet)), packet);
   }
   requests.erase(requests.begin(), request);
 }
@@ -74,8 +85,10 @@ bool MemorySystem::has_sent() const {
   }
   const auto due = entering.take();
   if (target == l2_.groups()) {
-    for (const auto& [time, lookup] : due)
+    for (const auto& [time, lookup] : due) {
+      lookup->taken = lookup->passed;
       lookup->passed = std::max(lookup->passed, host_link_.access(to_ticks(time), lookup->packet));
+    }
     return;
   }
   L2Group& group = l2_.group(target);
@@ -85,6 +98,7 @@ bool MemorySystem::has_sent() const {
       group.prefetch(due[fetched].item->packet, due[fetched].item->route);
     Lookup& lookup = *due[index].item;
     lookup.passed = group.access(to_ticks(lookup.time), lookup.passed, lookup.packet, lookup.route);
+    lookup.taken = group.taken_at();
   }
 }
 
@@ -94,6 +108,8 @@ bool MemorySystem::has_sent() const {
     side.leaving_l2.skip_to(std::min(side.leaving_l2.earliest(), side.lookups[side.sent[0].target][0].time));
     for (const auto [target, index] : side.sent) {
       const Lookup& lookup = side.lookups[target][index];
+      if (lookup.packet.kind == RequestKind::kRead)
+        interconnect_.read_credits(lookup.packet.port).give_back(to_cycle(lookup.taken) + window());
       side.leaving_l2.push(to_cycle(lookup.passed), lookup.packet);
     }
     side.sent.clear();
@@ -115,7 +131,7 @@ Cycle MemorySystem::next_event() const {
   for (int port = 0; port < static_cast<int>(ports_.size()); ++port) {
     if (ports_[port].requests.empty()) continue;
     const Cycle link_free = to_cycle(interconnect_.port_links(port).can_request_at());
-    next = std::min(next, std::max(ports_[port].requests.front().time, link_free));
+    next = std::min(next, std::max(interconnect_.departure(port, ports_[port].requests.front()), link_free));
   }
   return next;
 }

@@ -23,6 +23,8 @@ class MemorySystem {
 
   // Restarts time at 0, empties the ports and resets the counters. `cold` empties L2 too.
   void begin_kernel(double sm_mhz, bool cold, const Residence& residence = {});
+  // For this kernel alone.
+  void empty_tlbs();
   // Puts bytes in L2 in no time. Call begin_kernel before and after.
   void preload(std::uint64_t address, std::uint64_t bytes) { l2_.preload(address, bytes); }
 
@@ -59,6 +61,7 @@ class MemorySystem {
   struct Lookup {
     Cycle time = 0;
     Tick passed = 0;  // when it left its GPC, and then when it leaves L2
+    Tick taken = 0;   // when L2 had room for it
     Packet packet;
     L2Route route;
   };
@@ -69,6 +72,7 @@ class MemorySystem {
       std::uint32_t index;
     };
 
+    Cycle translated_at = 0;  // kNever until its first access starts the walk
     std::vector<int> ports;
     TimeOrder<Packet> leaving_sm;
     std::vector<std::vector<Lookup>> lookups;  // by target

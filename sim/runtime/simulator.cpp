@@ -176,6 +176,7 @@ Course Simulator::run(const Request& request) {
   Launch& launch = request.launch;
   capture::Record& record = request.record;
   record.index = parts.launches;
+  launch.kernel.first_launch = record.index == 0;
   record.process = getpid();
   record.prefetched = std::exchange(parts.prefetched, {});
   record.gpu = "a simulated " + sizes_.name;

@@ -35,7 +35,7 @@ CASES: list[tuple[str, str, dict[str, Any]]] = [
     ("mma_f64_8x8x4", "mma", {}),
     ("const_divergent8_w8", "adu constant_cache", {"constant_cache.sets": 2}),
     ("smem_ld64_split_halves_w16", "shared_memory data_stage", {}),
-    ("memory", "l1 l2 dram interconnect mio energy *_count launch control", {}),
+    ("memory", "l1 l2 dram interconnect gpc_cache mio energy *_count launch control", {}),
     ("memory", "l1 dram", {"l2.size_kib": 8, "l1.size_kib": 32, "shared_memory.carve_outs_kib": [8]}),
     ("core", "control pipes launch sm xu barrier l1 energy dependences", {"sm_count": 1}),
     ("core", "pipes", {"pipes.fp64_shared": True}),
@@ -43,9 +43,11 @@ CASES: list[tuple[str, str, dict[str, Any]]] = [
     ("fetch_64k_w4", "fetch gpc_cache", {}),
     ("reuse_sgemm_w8", "register_file", {}),
     ("reuse_sgemm_w8", "register_file scheduler energy", OTHER_DESIGNS),
+    ("mix_a06_w8", "register_file", {}),
     ("saxpy", "launch shared_memory sm", {}),
     ("mix_a08_w8", "*", {"scheduler.yield_flags": "thinned"}),
     ("capture", "host_link", {}),
+    ("first_launch", "interconnect.walk_latency", {}),
 ]
 
 
@@ -111,6 +113,7 @@ class Parameters(Workspace):
         left -= {"architecture", "wgmma.present", "tcgen05.present"}
         inputs: dict[str, list[Any]] = {name: [path] for name, path in self.kernels.items()}
         inputs["capture"] = [ROOT / "tests/kernels/program.capture", "--range=memories"]
+        inputs["first_launch"] = [ROOT / "tests/kernels/program.capture", "--kernel=0"]
         for factor in (8, 64):
             for name, patterns, settings in CASES:
                 keys = [key for key in left if any(fnmatch(key, f"{each}*") for each in patterns.split())]
@@ -152,7 +155,7 @@ class Parameters(Workspace):
         chance = random.Random(9)
         text = self.smsim("config", "h100", *set_flags(SMALL)).stdout
         variants: dict[str, dict[str, Any]] = {}
-        for _ in range(24):
+        for _ in range(32):
             changes = dict(random_values(text, chance))
             with contextlib.suppress(smsim.InputError):
                 variants[str(len(variants))] = smsim.Gpu("h100", SMALL | changes).changes

@@ -79,9 +79,20 @@ class Sampling(Workspace):
         capture = self.repeated([0] * 20)
         self.assertEqual(self.run_json(capture, "--sample")["sampled"]["error"], 0)
         self.change(capture, 19, memory="0" * 32)
-        report = json.loads(self.smsim("run", capture, "--sample", "--json", "-", status=1).stdout)
+        report = json.loads(self.smsim("run", capture, "--sample", "--json", "-", status=2).stdout)
         self.assertEqual(report["kernels"][19]["check"], "failed")
         self.assertEqual(report["kernels"][5]["sampled"]["error"], 1)
+
+    def test_only_a_first_launch_waits_for_the_page_tables(self) -> None:
+        self.smsim("trace", self.repeated([0] * 2), "-o", "two.smt")
+
+        def waits(*flags: str) -> list[float]:
+            runs = (self.run_json("two.smt", *flags, f"--set=interconnect.walk_latency={each}") for each in (1000, 2000))
+            short, long = ([kernel["metrics"]["sm__cycles_active.max"] for kernel in run["kernels"]] for run in runs)
+            return [more - less for less, more in zip(short, long, strict=True)]
+
+        self.assertEqual(waits("--cold"), [1000, 0])
+        self.assertEqual(waits("--warm"), [0, 0])
 
     def test_what_needs_the_whole_run_is_refused(self) -> None:
         for flag in "--dump-buffers", "--energy", "--html", "--timeline":

@@ -39,6 +39,7 @@ void set_shape(const Record& record, const sass::Attributes& attributes, Kernel&
   kernel.dynamic_shared = record.dynamic_shared;
   kernel.cooperative = record.cooperative;
   kernel.carve_out = record.carve_out;
+  kernel.first_launch = record.index == 0;
 }
 
 std::uint64_t count_differences(std::string_view one, std::string_view other) {

@@ -15,6 +15,7 @@ inline constexpr Dim3 kLargestBlock{1024, 1024, 64};
 inline constexpr std::uint64_t kMostThreads = 1024;
 inline constexpr std::uint32_t kMostClusterBlocks = 16;
 inline constexpr std::uint32_t kMostSharedBytes = (1 << 24) - 1;  // what a shared address can reach
+inline constexpr std::uint32_t kNoCarveOut = 101;                 // in a trace, in place of a percentage
 
 // The static side of one launch: its code, its shape and what a block takes from an SM.
 struct Kernel {
@@ -28,6 +29,7 @@ struct Kernel {
   std::uint32_t dynamic_shared = 0;  // bytes
   std::uint32_t stack_bytes = 0;     // of a thread, as far as the cubin knows it
   std::uint32_t barriers = 0;        // named barriers of a block
+  bool first_launch = false;         // of a program, so that the TLBs are empty
   std::optional<int> carve_out{};    // the percentage of the most shared memory that it prefers an SM to have
 
   int warps_per_block() const { return static_cast<int>((block.count() + kLanes - 1) / kLanes); }

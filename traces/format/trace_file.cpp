@@ -20,7 +20,9 @@ class TraceFile::Replay final : public Trace {
     kernel_ = read_kernel(in);
     resident_blocks_ = in.number();
     read_index(ByteReader(in.text(), file.name_));
-    if (!in.done()) kernel_.carve_out = in.word(100);
+    if (const auto percent = in.done() ? kNoCarveOut : in.word(kNoCarveOut); percent != kNoCarveOut)
+      kernel_.carve_out = percent;
+    kernel_.first_launch = !in.done() && in.word(1) != 0;
   }
 
   const Kernel& kernel() const override { return kernel_; }

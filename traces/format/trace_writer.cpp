@@ -52,7 +52,8 @@ void TraceWriter::end_kernel(const Kernel& kernel, std::uint64_t resident_blocks
   write_kernel(kernel, head);
   head.number(resident_blocks);
   head.text(index_.take());
-  if (kernel.carve_out) head.number(*kernel.carve_out);
+  if (kernel.carve_out || kernel.first_launch) head.number(kernel.carve_out.value_or(kNoCarveOut));
+  if (kernel.first_launch) head.number(1);
   const std::string packed = compress(head.take());
   directory_.text(kernel.program.name);
   directory_.number(size_);

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Holds `smsim capture` and the simulator against a GPU, on the programs of library_cases.py.
 
-`capture` needs the GPU, PyTorch and Nsight Compute, and fills FOLDER. `score` needs only that folder.
+`capture` needs the GPU, PyTorch and Nsight Compute, and fills FOLDER. `check` and `score` need only that folder.
 """
 
 import argparse
@@ -48,42 +48,44 @@ def capture(smsim: str, folder: Path, cases: list[str]) -> None:
     subprocess.run([smsim, "measure", *files, "--cycles-only", "--runs", "5", "-o", folder / "measured.json"])
 
 
-def replay(smsim: str, folder: Path, case: str) -> list[dict[str, Any]]:
-    command = [smsim, "run", str(folder / case), "--cold", "--threads", "1", "--json", "-"]
+def simulate(smsim: str, path: Path, gpu: str) -> list[dict[str, Any]]:
+    command = [smsim, "run", str(path), "--gpu", gpu, "--threads", "1", "--json", "-"]
     return json.loads(subprocess.run(command, stdout=subprocess.PIPE).stdout)["kernels"]
 
 
-def score(smsim: str, folder: Path, cases: list[str], measurements: Path) -> None:
-    """Prints a row of CSV for each launch, and the summary to stderr."""
-    launches = json.loads(measurements.read_text())["launches"]
-    counted = {name: result["metrics"].get(CYCLES) for name, result in launches.items() if "metrics" in result}
-    measured = {tuple(name.split("_")[:2]): (name, cycles) for name, cycles in counted.items() if cycles}
+def check(smsim: str, folder: Path, cases: list[str]) -> None:
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        replays = list(pool.map(lambda case: replay(smsim, folder, case), cases))
+        replays = pool.map(lambda case: simulate(smsim, folder / case, "h100"), cases)
+        for case, kernels in zip(cases, replays, strict=True):
+            exact = sum(kernel["check"] == "exact" for kernel in kernels)
+            print(f"{case}: {exact} of {len(kernels)} launches wrote the GPU's bytes.")
+
+
+def score(smsim: str, folder: Path, cases: list[str], measurements: Path) -> None:
+    """Prints a row of CSV for each launch, and the summary to stderr. A trace beside a launch file stands in for it."""
+    measured = json.loads(measurements.read_text())
+    gpu = next((name for name in ("h100", "h200") if name.upper() in measured["gpu"]), None)
+    real = {name: cycles for name, run in measured["launches"].items() if (cycles := run.get("metrics", {}).get(CYCLES))}
+    if gpu is None or not real:
+        sys.exit(f"{measurements} must have {CYCLES}, which needs counters, of an H100 or an H200")
+    files = [file for case in cases for file in sorted(folder.glob(f"launches/{case}_*.toml")) if file.stem in real]
+    inputs = [file.with_suffix(".smt") if file.with_suffix(".smt").exists() else file for file in files]
     table = csv.writer(sys.stdout, lineterminator="\n")
-    table.writerow(["launch", "check", "measured_cycles", "simulated_cycles", "error_percent"])
+    table.writerow(["launch", "measured_cycles", "simulated_cycles", "error_percent"])
     errors: dict[str, list[float]] = {}
-    checks = []
-    for case, kernels in zip(cases, replays, strict=True):
-        for kernel in kernels:
-            checks.append(kernel["check"])
-            key = case, f"{kernel['index']:04}"
-            cycles = kernel["metrics"].get(CYCLES)
-            if key not in measured or cycles is None:
-                table.writerow(["_".join(key), kernel["check"], "", cycles, ""])
-                continue
-            name, real = measured[key]
-            error = 100 * (cycles / real - 1)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for file, (kernel,) in zip(files, pool.map(lambda path: simulate(smsim, path, gpu), inputs), strict=True):
+            error = 100 * (kernel["metrics"][CYCLES] / real[file.stem] - 1)
             errors.setdefault(kernel["name"], []).append(abs(error))
-            table.writerow([name, kernel["check"], real, cycles, f"{error:.1f}"])
-    mean = statistics.mean(statistics.mean(each) for each in errors.values())
-    print(f"{checks.count('exact')} of {len(checks)} launches wrote the GPU's bytes.", file=sys.stderr)
-    print(f"The mean cycle error of {len(errors)} distinct kernels is {mean:.1f}%.", file=sys.stderr)
+            table.writerow([file.stem, real[file.stem], kernel["metrics"][CYCLES], f"{error:.1f}"])
+    means = [statistics.mean(each) for each in errors.values()]
+    summary = f"mean cycle error {statistics.mean(means):.1f}%, median {statistics.median(means):.1f}%"
+    print(f"{len(errors)} distinct kernels in {len(files)} shapes on {gpu}: {summary}", file=sys.stderr)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("step", choices=["capture", "score"])
+    parser.add_argument("step", choices=["capture", "check", "score"])
     parser.add_argument("smsim")
     parser.add_argument("folder", type=Path)
     parser.add_argument("--cases", nargs="+", choices=CASES, default=CASES)
@@ -91,6 +93,8 @@ def main() -> None:
     options = parser.parse_args()
     if options.step == "capture":
         capture(options.smsim, options.folder, options.cases)
+    elif options.step == "check":
+        check(options.smsim, options.folder, options.cases)
     else:
         score(options.smsim, options.folder, options.cases, options.measured or options.folder / "measured.json")
 

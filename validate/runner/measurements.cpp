@@ -53,7 +53,9 @@ Measurement read_launch(const json::value& from) {
   }
   read(from, "metrics", launch.metrics);
   for (const auto& [name, value] : launch.metrics) {
-    if (!std::isfinite(value) || value < 0) throw InputError(fmt::format("`{}` is {}", name, value));
+    // The clocks' figure is less an empty kernel's, so noise can take it below zero.
+    if (!std::isfinite(value) || (value < 0 && name != kClockedCycles))
+      throw InputError(fmt::format("`{}` is {}", name, value));
   }
   read(from, "active_cycles_by_run", launch.active_cycles_by_run);
   read(from, "clocked_cycles_by_run", launch.clocked_cycles_by_run);

@@ -75,6 +75,26 @@ TEST(Issue, ReuseFlagsSpareTheBanks) {
   EXPECT_EQ(interval(ffma, {"register_file.reuse=false"}), 3);
 }
 
+TEST(Issue, ABanksBypassCarriesOneRecentResult) {
+  const auto after_two_results = [](const char* first_stall, const char* sources) {
+    return timed({first_stall + std::string(": MOV R16, R8"), "4: MOV R18, R8", std::string("1: IADD3 R1, ") + sources,
+                  "1: NOP", "1: NOP"});
+  };
+  const Cycle unrelated = after_two_results("2", "R10, R12, RZ");
+  EXPECT_EQ(after_two_results("2", "R10, R18, RZ"), unrelated);
+  EXPECT_EQ(after_two_results("2", "R16, R18, RZ"), unrelated + 2);
+  EXPECT_EQ(after_two_results("3", "R16, R18, RZ"), unrelated + 1);
+}
+
+TEST(Issue, AReuseFlagKeepsNothingThatCameBeforeItsWrite) {
+  const auto reusing = [](const std::string& stall) {
+    return timed({stall + ": FADD R8, R3, R5", "1: FFMA R1, R8.reuse, R11, R13", "1: FFMA R7, R8, R10, R12", "1: NOP",
+                  "1: NOP"}) -
+           std::stoi(stall);
+  };
+  EXPECT_GT(reusing("4"), reusing("8"));
+}
+
 TEST(Pipes, HalfRatePipesFillTheIssueSlotTogether) {
   const std::string iadd = "1: IADD3 R1, R8, R9, RZ";
   const std::string imad = "1: IMAD R2, R8, R9, RZ";

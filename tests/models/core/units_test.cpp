@@ -130,7 +130,7 @@ TEST(GpcCache, ALaunchAsksForAnotherLineAsEachArrives) {
   GpcCache cache(h100().gpc_cache, port);
   GpcLink link(h100().gpc_cache);
   cache.connect(link);
-  cache.preload(std::size_t{100} * kLineBytes);
+  cache.preload(std::size_t{200} * kLineBytes);
   const auto in_flight = static_cast<std::uint32_t>(h100().gpc_cache.launch_prefetch_lines);
   EXPECT_EQ(std::ranges::count(std::exchange(port.requests, {}), 0, &MemoryRequest::time), in_flight);
   port.replies.push_back({700, 0});

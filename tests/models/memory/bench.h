@@ -60,6 +60,7 @@ class Bench {
       std::iota(traffic.sms.begin(), traffic.sms.end(), 0);
     }
     memory_.begin_kernel(kSmMhz, false, residence);
+    if (first_launch) memory_.empty_tlbs();
     std::vector<Sender> senders;
     for (const int sm : traffic.sms) senders.emplace_back(traffic, memory_.sm_port(sm), senders.size());
     step = step == 0 ? memory_.window() : step;
@@ -82,6 +83,7 @@ class Bench {
   }
 
   Residence residence;
+  bool first_launch = false;
 
   // Of the last run.
   Metrics metrics;

@@ -42,6 +42,31 @@ TEST(Interconnect, TheSmsOfAGpcShareItsLinks) {
   EXPECT_NEAR(4 * requests_a_cycle(lines(kWrite, kLines), first_gpc()), 12.5, 0.5);
 }
 
+// validate/microbench/cold: unequal_*.
+TEST(Interconnect, AnSmHasOnlySoManyReadsWaitingForL2) {
+  const auto reads_a_cycle = [](const char* credits) {
+    Bench bench("base/h100", {credits});
+    bench.run({.stream = lines(kRead, 512), .sms = {0}, .rounds = 1});
+    return 512 * 16 / static_cast<double>(bench.run({.stream = lines(kRead, 512), .sms = {0}}));
+  };
+  EXPECT_NEAR(reads_a_cycle("interconnect.read_credits=20"), 20 / 200.0, 0.005);
+  EXPECT_GT(reads_a_cycle("interconnect.read_credits=288"), 0.9);
+}
+
+TEST(Interconnect, AProgramsFirstAccessWaitsForThePageTables) {
+  const MemoryRequest read{.line = 5, .sectors = 1};
+  Bench bench;
+  bench.latency(read);
+  const Cycle translated = bench.latency(read);
+  bench.first_launch = true;
+  EXPECT_NEAR(bench.latency(read), translated + 1000, 2);
+  const Traffic chain{.stream = lines(kRead, 1), .sms = {0}, .warps = 1, .burst = 1, .rounds = 8};
+  bench.run(chain);
+  const Cycle first = bench.run(chain);
+  bench.first_launch = false;
+  EXPECT_NEAR(first, bench.run(chain) + 1000, 2);
+}
+
 TEST(Interconnect, TheSlicesLimitTheWholeGpu) {
   EXPECT_NEAR(4 * requests_a_cycle(lines(kWrite), {}, 2), 64.5, 4.5);
   // Whole stripes, which load every slice alike.

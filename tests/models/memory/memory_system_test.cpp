@@ -48,7 +48,8 @@ std::vector<Replies> replies_when_stepping(const GpuConfig& config, Cycle step) 
 }
 
 TEST(MemorySystem, RepliesDoNotDependOnHowOftenItAdvances) {
-  const GpuConfig config = load_gpu("h100", std::vector<std::string>{"sm_count=19", "l2.slices=4", "l2.size_kib=64"});
+  const GpuConfig config = load_gpu(
+      "h100", std::vector<std::string>{"sm_count=19", "l2.slices=4", "l2.size_kib=64", "interconnect.read_credits=8"});
   const std::vector<Replies> every_cycle = replies_when_stepping(config, 1);
   for (const Cycle step : {7, 200, 100000}) EXPECT_EQ(replies_when_stepping(config, step), every_cycle) << step;
 }

@@ -52,7 +52,7 @@ TEST(Config, WhatWasMeasuredOnOneGpuIsNotSaidOfAnother) {
   }
   EXPECT_THAT(describe_gpu("rtx4090"), AllOf(HasSubstr("assumed = \"as measured on the h100\""),
                                              HasSubstr("assumed = \"as published for the rtx3090\"")));
-  EXPECT_THAT(describe_gpu("h200"), HasSubstr("modelled 132, residual +0.0%\", of = \"h100\""));
+  EXPECT_THAT(describe_gpu("h200"), HasSubstr("measured = \"sequences fetch/*\", of = \"h100\""));
   EXPECT_EQ(load_gpu("h100").calibrated_on, Names{"h100"});
   EXPECT_EQ(load_gpu("h200").calibrated_on, (Names{"h100", "h200"}));
   const Scratch scratch;
