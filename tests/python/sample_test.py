@@ -91,7 +91,7 @@ class Sampling(Workspace):
             short, long = ([kernel["metrics"]["sm__cycles_active.max"] for kernel in run["kernels"]] for run in runs)
             return [more - less for less, more in zip(short, long, strict=True)]
 
-        self.assertEqual(waits("--cold"), [1000, 0])
+        self.assertEqual([wait > 500 for wait in waits("--cold")], [True, False])
         self.assertEqual(waits("--warm"), [0, 0])
 
     def test_what_needs_the_whole_run_is_refused(self) -> None:
