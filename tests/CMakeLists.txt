@@ -57,6 +57,7 @@ set(worsts 13 12 12 48 20)
 foreach(folder limit worst IN ZIP_LISTS folders limits worsts)
   add_test(NAME score.${folder} COMMAND smsim validate ${folder} --threads 1 --max-mean ${limit} --max-worst ${worst})
 endforeach()
+add_test(NAME score.recursion COMMAND smsim validate held_out --only nqueens --threads 1 --max-worst 12)
 add_test(NAME outputs.blackwell COMMAND smsim validate blackwell --gpu b200 --threads 1)
 
 # The views. Their pages need a browser.

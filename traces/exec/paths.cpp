@@ -72,6 +72,7 @@ void Paths::exit(LaneMask lanes) {
 
 void Paths::join_barrier(int barrier, LaneMask lanes) {
   if (lanes == active && (barriers[barrier] & live & ~lanes) == 0) return;
+  if ((lanes & barriers[barrier]) == 0) return;
   const Path path{pc, lanes, State::kAtBarrier, static_cast<std::uint32_t>(barrier)};
   park(path);
   if (open_barrier(path, arrived(State::kYielded, 0)) && active == 0) resume(std::prev(parked_.end()));
@@ -128,12 +129,16 @@ LaneMask Paths::missing(const Path& path) const {
   return members & live & ~arrived(path.state, path.awaited);
 }
 
-// A callee may reuse the barrier that outer lanes are waiting at, so only its members go on. Those that it did not wait
-// for will find it empty.
+// A callee may reuse the barrier that outer lanes are waiting at, so only its members go on. The outer lanes try again,
+// and pass if it does not name them by then (inferred from one recursive search's instruction count). Members that it
+// did not wait for will find it empty.
 bool Paths::open_barrier(const Path& path, LaneMask excused) {
   LaneMask& members = barriers[path.awaited];
   if ((path.lanes & members) == 0 || (missing(path) & ~excused) != 0) return false;
   release(path, arrived(path.state, path.awaited) & std::exchange(members, 0));
+  for (Path& other : parked_) {
+    if (other.state == State::kAtBarrier && other.awaited == path.awaited) other = {other.pc - 1, other.lanes};
+  }
   return true;
 }
 
