@@ -87,7 +87,7 @@ class Sampling(Workspace):
         self.smsim("trace", self.repeated([0] * 2), "-o", "two.smt")
 
         def waits(*flags: str) -> list[float]:
-            runs = (self.run_json("two.smt", *flags, f"--set=interconnect.walk_latency={each}") for each in (1000, 2000))
+            runs = (self.run_json("two.smt", *flags, f"--set=interconnect.walk_latency={n}") for n in (1000, 2000))
             short, long = ([kernel["metrics"]["sm__cycles_active.max"] for kernel in run["kernels"]] for run in runs)
             return [more - less for less, more in zip(short, long, strict=True)]
 

@@ -65,7 +65,8 @@ def score(smsim: str, folder: Path, cases: list[str], measurements: Path) -> Non
     """Prints a row of CSV for each launch, and the summary to stderr. A trace beside a launch file stands in for it."""
     measured = json.loads(measurements.read_text())
     gpu = next((name for name in ("h100", "h200") if name.upper() in measured["gpu"]), None)
-    real = {name: cycles for name, run in measured["launches"].items() if (cycles := run.get("metrics", {}).get(CYCLES))}
+    runs = measured["launches"].items()
+    real = {name: cycles for name, run in runs if (cycles := run.get("metrics", {}).get(CYCLES))}
     if gpu is None or not real:
         sys.exit(f"{measurements} must have {CYCLES}, which needs counters, of an H100 or an H200")
     files = [file for case in cases for file in sorted(folder.glob(f"launches/{case}_*.toml")) if file.stem in real]

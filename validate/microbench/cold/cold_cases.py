@@ -1,4 +1,4 @@
-"""The launches of first_use.cu, which stamp their steps, and of whole.cu."""
+"""The launches of first_use.cu and beside.cu, which stamp their steps, and of whole.cu."""
 
 import struct
 from collections.abc import Iterator
@@ -82,20 +82,19 @@ def first_uses() -> Iterator[Case]:
 def besides() -> Iterator[Case]:
     def case(name: str, kernel: str, stores: int, argument: str, tables: str, *traffic: int) -> Case:
         numbers = struct.pack("<7i", stores == 1, 0 if stores == 2 else 16384, *traffic).hex()
-        return Case(f"{('lds', 'sts', 'alone')[stores]}_{kernel}_{name}", kernel, (argument, f'hex = "{numbers}"'), 1, 16,
-                    tables, "dynamic_smem = 41984\n", "beside")
+        return Case(f"{('lds', 'sts', 'alone')[stores]}_{kernel}_{name}", kernel, (argument, f'hex = "{numbers}"'),
+                    1, 16, tables, "dynamic_smem = 41984\n", "beside")
 
     # The number of accesses, and their step, mask, shift and stride.
-    narrow = {"line": (1024, 512, MIB - 1, 0, 4), "sector": (1024, 512, MIB - 1, 2, 4),
-              "pair": (1024, 512, MIB - 1, 1, 4), "scattered": (64, 4096, MIB - 1, 0, 128),
+    narrow = {"line": (2048, 512, MIB - 1, 0, 4), "sector": (2048, 512, MIB - 1, 2, 4),
+              "pair": (2048, 512, MIB - 1, 1, 4), "scattered": (64, 4096, MIB - 1, 0, 128),
               "quarters": (512, 1024, MIB - 1, 3, 128), "hits": (1024, 128, 16 * KIB - 1, 0, 4)}
-    narrow = {name: (2048, *rest) if "hits" not in name and count == 1024 else (count, *rest)
-              for name, (count, *rest) in narrow.items()}
     wide = {"lines": (512, 512, MIB - 1, 0, 16), "hits": (512, 512, 16 * KIB - 1, 0, 16)}
     for stores in range(3):
         data = buffer("data", MIB + 4 * KIB)
         yield case("none", "load4", stores, 'buffer = "data"', data, 0, 0, 0, 0, 0)
-        for kernels, shapes in (("load4 bypass4 store4 reduce4", narrow), ("load16 store16 copy_bypass copy_cached", wide)):
+        for kernels, shapes in (("load4 bypass4 store4 reduce4", narrow),
+                                ("load16 store16 copy_bypass copy_cached", wide)):
             for kernel in kernels.split():
                 for name, traffic in shapes.items():
                     yield case(name, kernel, stores, 'buffer = "data"', data, *traffic)

@@ -12,7 +12,9 @@ APPS = Path(__file__).parents[2] / "reference/apps"
 KERNELS = "sha256 gelu_bf16 black_scholes nbody mandelbrot fft_stockham softmax_f16 ntt monte_carlo".split()
 LENGTH = 16
 MOST_OF_A_KERNEL = 16
-ARITHMETIC = re.compile(r"(@!?P\d )?(F[A-Z]+|F2FP|I2FP|IADD3|IMAD|ISETP|LOP3|SHF|LEA|SEL|PRMT|MOV|MUFU|HADD2|HFMA2|VI\w+)\b")
+ARITHMETIC = re.compile(
+    r"(@!?P\d )?(F[A-Z]+|F2FP|I2FP|IADD3|IMAD|ISETP|LOP3|SHF|LEA|SEL|PRMT|MOV|MUFU|HADD2|HFMA2|VI\w+)\b"
+)
 # Elsewhere an operand's place in the text is not that of its reuse flag.
 KEEPS_REUSE = re.compile(r"(@!?P\d )?(FFMA|FMUL|IADD3|IMAD|LOP3|SHF)\S* R\d+, [^P]")
 
@@ -47,7 +49,8 @@ def forwards() -> Iterator[Sequence]:
     }
     sources = {"none": (12, 13, 14), "a": (18, 13, 15), "b": (13, 18, 15), "two": (13, 17, 18), "all": (16, 17, 18)}
     for producer, consumer, taken, stall in itertools.product(forms, forms, sources, ("4", "4Y", "5Y")):
-        body = [f"{control}: {forms[producer].format(16 + each, 8, 8, 9)}" for each, control in enumerate(("2", "2", stall))]
+        controls = enumerate(("2", "2", stall))
+        body = [f"{control}: {forms[producer].format(16 + each, 8, 8, 9)}" for each, control in controls]
         body.append(f"2: {forms[consumer].format(20, *sources[taken])}")
         yield Sequence(f"forward/{producer}+{consumer}/{taken}/{stall}", [(16, body)])
 

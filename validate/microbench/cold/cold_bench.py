@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 """Builds the cases of cold_cases.py, runs the stamped ones under Nsight Compute or in smsim, and compares the two.
 
-    bench.py build FOLDER
-    bench.py measure FOLDER OUT.json [PATTERN]
-    bench.py compare FOLDER MEASURED.json SMSIM [PATTERN]
+    cold_bench.py build FOLDER
+    cold_bench.py measure FOLDER OUT.json [PATTERN]
+    cold_bench.py compare FOLDER MEASURED.json SMSIM [PATTERN]
 
 The launch files in FOLDER/whole are for `smsim measure` and `smsim validate`.
 """
