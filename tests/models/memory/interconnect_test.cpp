@@ -42,7 +42,6 @@ TEST(Interconnect, TheSmsOfAGpcShareItsLinks) {
   EXPECT_NEAR(4 * requests_a_cycle(lines(kWrite, kLines), first_gpc()), 12.5, 0.5);
 }
 
-// validate/microbench/cold: unequal_*.
 TEST(Interconnect, AnSmHasOnlySoManyReadsWaitingForL2) {
   const auto reads_a_cycle = [](const char* credits) {
     Bench bench("base/h100", {credits});
