@@ -94,11 +94,9 @@ inline void SubCore::issue_arithmetic(Warp& warp, int slot, Cycle now) {
   plan_freeze(wait, now);
   ++warp.instructions;
   if (warp.at_barrier != 0 || scoreboarded_ || !warp.stream.advance_plainly()) return advance_apart(warp, slot, now);
-  const MicroOp& next = *++warp.op;
+  ++warp.op;
   if (warp.stream.step().index % kInstructionsPerLine == 0) fetch_next_line(warp, now);
-  const Cycle barrier = warp.barrier_until & -Cycle{next.waits_for_barrier};
-  warp.wakes_at =
-      latest(warp.stall_end, warp.hold_until, warp.fetched_at, barrier, warp.counters.zero_at(next.control.wait_mask));
+  warp.wakes_at = warp.reasons_end();
   warp.polls = false;
   warp.only_stalled = warp.wakes_at == warp.stall_end;
 }

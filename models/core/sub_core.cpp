@@ -271,9 +271,7 @@ void SubCore::reconsider(int slot, Cycle now) {
 void SubCore::update_wake_time(Warp& warp) const {
   if (warp.gate != Gate::kNone) [[unlikely]]
     warp.hold_until = gate_opens(warp);
-  const Cycle barrier = warp.barrier_until & -Cycle{warp.op->waits_for_barrier};
-  warp.wakes_at = latest(warp.stall_end, warp.hold_until, warp.fetched_at, barrier,
-                         warp.counters.zero_at(warp.op->control.wait_mask));
+  warp.wakes_at = warp.reasons_end();
   if (scoreboarded_) warp.wakes_at = std::max(warp.wakes_at, register_wait(warp).all);
   if (!warp.polls) [[likely]]
     return;

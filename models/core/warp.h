@@ -72,6 +72,12 @@ struct alignas(64) Warp {
   bool barrier_waits = false;
   std::uint16_t barrier_threads = 0;
   int index = 0;  // in the block
+
+  // When `op` can issue, but for the scoreboard and the writes that it polls.
+  Cycle reasons_end() const {
+    const Cycle at_barrier_until = barrier_until & -Cycle{op->waits_for_barrier};
+    return latest(stall_end, hold_until, fetched_at, at_barrier_until, counters.zero_at(op->control.wait_mask));
+  }
 };
 static_assert(!std::has_single_bit(sizeof(Warp)), "the warps' first lines would share a few sets of the host's cache");
 

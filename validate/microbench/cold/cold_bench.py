@@ -61,7 +61,6 @@ def steps(case: Case, words: np.ndarray) -> Steps:
 
 def record(folder: Path, log: Path, pattern: str) -> None:
     """What `measure` has the profiler run. One counter takes one pass, so the stamps are of a run with empty caches."""
-    sys.path.append(str(HERE.parents[1]))
     from measure import Driver, Launch
 
     cuda = Driver()
@@ -76,6 +75,8 @@ def record(folder: Path, log: Path, pattern: str) -> None:
 
 
 def measure(folder: Path, out: Path, pattern: str) -> None:
+    from measure import gpu_name
+
     with tempfile.NamedTemporaryFile("r") as log:
         profiler = ["ncu", "--clock-control", "none", "--cache-control", "all", "--metrics", CYCLES]
         table = ["--csv", "--page", "raw", "--print-units", "base"]
@@ -86,13 +87,11 @@ def measure(folder: Path, out: Path, pattern: str) -> None:
             {"cycles": int(row[CYCLES].replace(",", "")), "steps": json.loads(line)}
             for row, line in zip(counted, log, strict=False)
         ]
-    query = ["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"]
-    gpu = subprocess.check_output(query, text=True).strip()
     rows = [
         f'"{case.name}":{json.dumps(runs[first : first + RUNS], separators=(",", ":"))}'
         for case, first in zip(matching(pattern), range(0, len(runs), RUNS), strict=False)
     ]
-    out.write_text(f'{{"format":1,"gpu":"{gpu}","cases":{{\n' + ",\n".join(rows) + "\n}}\n")
+    out.write_text(f'{{"format":1,"gpu":"{gpu_name()}","cases":{{\n' + ",\n".join(rows) + "\n}}\n")
 
 
 def compare(folder: Path, measured: Path, smsim: str, pattern: str) -> None:
@@ -111,6 +110,7 @@ def compare(folder: Path, measured: Path, smsim: str, pattern: str) -> None:
 
 
 if __name__ == "__main__":
+    sys.path.append(str(HERE.parents[1]))  # for measure.py, which only the steps on a GPU import
     match sys.argv[1:]:
         case ["build", where]:
             build(Path(where))
