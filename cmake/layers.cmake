@@ -9,6 +9,14 @@ if(SMSIM_SANITIZE)
   add_compile_options(${sanitizers} -O1 -g1 -UNDEBUG -D_GLIBCXX_ASSERTIONS
     $<$<CXX_COMPILER_ID:Clang>:-fsanitize-coverage=inline-8bit-counters,pc-table>)
   add_link_options(${sanitizers})
+  # The capture library and the stand-in runtime go into other programs, which must preload the sanitizers' runtime.
+  set(runtime libasan.so)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+    set(runtime libclang_rt.asan-${CMAKE_SYSTEM_PROCESSOR}.so)
+    add_link_options(-shared-libsan -frtlib-add-rpath)
+  endif()
+  execute_process(COMMAND "${CMAKE_CXX_COMPILER}" -print-file-name=${runtime}
+    OUTPUT_VARIABLE SMSIM_SANITIZER_RUNTIME OUTPUT_STRIP_TRAILING_WHITESPACE)
 endif()
 
 # With CMAKE_UNITY_BUILD, each folder's sources are compiled and linted as one, since most of the time goes to the headers

@@ -9,6 +9,7 @@ import hashlib
 import os
 import random
 import re
+import shutil
 import struct
 import subprocess
 import sys
@@ -125,7 +126,17 @@ def text_seeds() -> Seeds:
     yield from (("regions", blob) for blob in blobs if blob.startswith(b'{"format"'))
 
 
+def fat_binary(compression: str) -> bytes:
+    source = ROOT / "traces/samples/saxpy.cu"
+    with tempfile.NamedTemporaryFile(suffix=".fatbin") as file:
+        flags = ["-arch=sm_90", "-Xfatbin=-compress-all", f"--compress-mode={compression}"]
+        subprocess.run(["nvcc", "-fatbin", *flags, source, "-o", file.name], check=True)
+        return Path(file.name).read_bytes()
+
+
 def binary_seeds() -> Seeds:
+    if shutil.which("nvcc"):
+        yield from (("fatbin", fat_binary(compression)) for compression in ("none", "speed", "size"))
     for name in (
         "traces/samples/saxpy",
         "tests/kernels/module",

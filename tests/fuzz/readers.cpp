@@ -21,6 +21,11 @@
 #include "validate/patch/edit.h"
 #include "validate/runner/measurements.h"
 
+#ifdef SMSIM_FAT_BINARIES
+#include "sim/runtime/failure.h"
+#include "sim/runtime/fat_binary.h"
+#endif
+
 namespace smsim::fuzz {
 namespace {
 
@@ -61,6 +66,17 @@ void link_cubin(const std::string& image) {
   }
 }
 
+#ifdef SMSIM_FAT_BINARIES
+void open_fat_binary(const std::string& image) {
+  try {
+    runtime::check_image(image);
+    link_cubin(runtime::cubin_for(image.c_str(), 90).cubin);
+  } catch (const runtime::Failure& refusal) {
+    throw InputError(refusal.message);
+  }
+}
+#endif
+
 void replay(const char* name, const std::string& bytes) {
   Job job;
   job.input = saved(name, bytes);
@@ -92,6 +108,9 @@ const std::map<std::string_view, std::function<void(Bytes)>> kReaders{
     {"record", [](Bytes text) { capture::parse_record(text, "record"); }},
     {"regions", [](Bytes text) { capture::parse_regions(text, "regions"); }},
     {"cubin", link_cubin},
+#ifdef SMSIM_FAT_BINARIES
+    {"fatbin", open_fat_binary},
+#endif
     {"smt", [](Bytes bytes) { replay("trace.smt", bytes); }},
     {"tracez", [](Bytes bytes) { replay("kernel.tracez", bytes); }},
     {"point", study::decode_outcome},
