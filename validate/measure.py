@@ -180,16 +180,22 @@ class Launch:
         self.cuda("cuModuleUnload", self.module)
 
 
-def profile(paths: list[Path], metrics: list[str], repeats: int) -> list[dict[str, float]]:
+def count_launches(command: list[str | Path], metrics: list[str]) -> list[dict[str, float]]:
+    """Nsight Compute's counters of each launch that `command` gets to make."""
     with tempfile.NamedTemporaryFile("r") as log:
         subprocess.run(["ncu", "--clock-control", "none", "--cache-control", "all", "--csv", "--page", "raw",
-                        "--print-units", "base", "--log-file", log.name, "--metrics", ",".join(metrics),
-                        sys.executable, __file__, str(repeats), *paths])
+                        "--print-units", "base", "--log-file", log.name, "--metrics", ",".join(metrics), *command])
         lines = log.readlines()
+    sys.stderr.writelines(line for line in lines if line.startswith("==ERROR=="))
     rows = list(csv.DictReader(line for line in lines if line.startswith('"')))[1:]
-    if len(rows) != len(paths) * repeats:
-        raise RuntimeError("ncu profiled too few launches:\n" + "".join(x for x in lines if x[0] != '"'))
     return [{m: float(row[m].replace(",", "")) for m in metrics if row.get(m, "")[:1].isdigit()} for row in rows]
+
+
+def profile(paths: list[Path], metrics: list[str], repeats: int) -> list[dict[str, float]]:
+    rows = count_launches([sys.executable, __file__, str(repeats), *paths], metrics)
+    if len(rows) != len(paths) * repeats:
+        raise RuntimeError(f"ncu profiled {len(rows)} of {len(paths) * repeats} launches")
+    return rows
 
 
 def gpu_name() -> str:

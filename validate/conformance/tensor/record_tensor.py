@@ -28,7 +28,7 @@ def output_of(name: str) -> np.ndarray:
 
 
 def main() -> None:
-    gpu = subprocess.check_output(["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"], text=True).strip()
+    gpu = measure.gpu_name()
     # A process for each launch, since a fault poisons its context.
     with ProcessPoolExecutor(4, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
         futures = {name: pool.submit(output_of, name) for name in cases()}

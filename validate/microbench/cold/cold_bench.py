@@ -8,7 +8,6 @@
 The launch files in FOLDER/whole are for `smsim measure` and `smsim validate`.
 """
 
-import csv
 import json
 import re
 import subprocess
@@ -17,7 +16,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from cold_cases import STAMPS, Case, besides, first_uses, wholes
+from cold_cases import STAMPS, Case, besides, first_uses, orderings, wholes
 
 HERE = Path(__file__).resolve().parent
 RUNS = 3
@@ -30,7 +29,7 @@ def launch_path(folder: Path, case: Case) -> Path:
 
 
 def matching(pattern: str) -> list[Case]:
-    return [case for case in (*first_uses(), *besides()) if re.search(pattern, case.name)]
+    return [case for case in (*first_uses(), *besides(), *orderings()) if re.search(pattern, case.name)]
 
 
 def build(folder: Path) -> None:
@@ -75,18 +74,11 @@ def record(folder: Path, log: Path, pattern: str) -> None:
 
 
 def measure(folder: Path, out: Path, pattern: str) -> None:
-    from measure import gpu_name
+    from measure import count_launches, gpu_name
 
     with tempfile.NamedTemporaryFile("r") as log:
-        profiler = ["ncu", "--clock-control", "none", "--cache-control", "all", "--metrics", CYCLES]
-        table = ["--csv", "--page", "raw", "--print-units", "base"]
-        command = [*profiler, *table, sys.executable, __file__, "record", str(folder), log.name, pattern]
-        lines = subprocess.run(command, stdout=subprocess.PIPE, text=True).stdout.splitlines()
-        counted = list(csv.DictReader(line for line in lines if line.startswith('"')))[1:]
-        runs = [
-            {"cycles": int(row[CYCLES].replace(",", "")), "steps": json.loads(line)}
-            for row, line in zip(counted, log, strict=False)
-        ]
+        counted = count_launches([sys.executable, __file__, "record", folder, log.name, pattern], [CYCLES])
+        runs = [{"cycles": int(row[CYCLES]), "steps": json.loads(x)} for row, x in zip(counted, log, strict=False)]
     rows = [
         f'"{case.name}":{json.dumps(runs[first : first + RUNS], separators=(",", ":"))}'
         for case, first in zip(matching(pattern), range(0, len(runs), RUNS), strict=False)

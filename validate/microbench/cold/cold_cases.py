@@ -1,4 +1,4 @@
-"""The launches of first_use.cu and beside.cu, which stamp their steps, and of whole.cu."""
+"""The launches of first_use.cu, beside.cu and ordering.cu, which stamp their steps, and of whole.cu."""
 
 import struct
 from collections.abc import Iterator
@@ -102,6 +102,21 @@ def besides() -> Iterator[Case]:
             tables = (f'{buffer("data", MIB)}[[tensor_map]]\nname = "map"\nbuffer = "data"\ndims = [1024, 256]\n'
                       f"strides = [4096]\nbox = [{width}, {2048 // width}]\nswizzle = {width * 4}\n")
             yield case(str(width * 4), "tiles", stores, 'tensor_map = "map"', tables, 32, width, 0, 0, 0)
+
+
+def orderings() -> Iterator[Case]:
+    for kernel in "sc_gpu acq_rel_gpu acq_rel_cta sc_sys acq_rel_sys cluster_sync".split():
+        cluster = 2 if kernel == "cluster_sync" else 1
+        for blocks, warps in (cluster, 1), (cluster, 8), (cluster, 32), (132, 1), (132, 8), (264, 8):
+            for lines in 0, 1, 16:
+                yield Case(f"{kernel}_{lines}_{blocks}x{warps}", kernel, ('buffer = "data"', *integers(lines)), blocks,
+                           warps, buffer("data", blocks * warps * 128 * max(lines, 1)),
+                           "cluster = [2]\n" * (cluster - 1), "ordering")
+    for kernel in "shared1 shared4 global1 global4".split():
+        for blocks, warps in (1, 8), (1, 16), (1, 32), (528, 4), (396, 8):
+            for stride in 16, 32:
+                yield Case(f"{kernel}_{stride}_{blocks}x{warps}", kernel, ('buffer = "data"', *integers(stride)),
+                           blocks, warps, buffer("data", 64 * KIB), "dynamic_smem = 2048\n", "ordering")
 
 
 def wholes() -> Iterator[Case]:
