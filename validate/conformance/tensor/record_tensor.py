@@ -7,7 +7,6 @@ OUTPUTS.npz takes the whole outputs, for finding out what differs.
 """
 import csv
 import multiprocessing
-import subprocess
 import sys
 import zlib
 from concurrent.futures import ProcessPoolExecutor

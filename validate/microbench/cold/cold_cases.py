@@ -116,7 +116,7 @@ def orderings() -> Iterator[Case]:
         for blocks, warps in (1, 8), (1, 16), (1, 32), (528, 4), (396, 8):
             for stride in 16, 32:
                 yield Case(f"{kernel}_{stride}_{blocks}x{warps}", kernel, ('buffer = "data"', *integers(stride)),
-                           blocks, warps, buffer("data", 64 * KIB), "dynamic_smem = 2048\n", "ordering")
+                           blocks, warps, buffer("data", 96 * KIB), "dynamic_smem = 2048\n", "ordering")
 
 
 def wholes() -> Iterator[Case]:

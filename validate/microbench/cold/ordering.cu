@@ -19,13 +19,13 @@ DEVICE void stamp_steps(u32* clocks, Step step) {
 }
 
 // Each step stores `lines` whole lines of the warp's own, and then fences.
-#define FENCE(name, text)                                                                                    \
-  extern "C" __global__ __launch_bounds__(1024, 2) void name(u32* clocks, u32* data, int lines) {            \
-    u32* const mine = data + (blockIdx.x * blockDim.x + threadIdx.x) / 32 * 32 * lines + lane_id();          \
-    stamp_steps(clocks, [&](int index) {                                                                     \
-      ROLLED for (int line = 0; line < lines; ++line) mine[line * 32] = index;                               \
-      asm volatile(text ::: "memory");                                                                       \
-    });                                                                                                      \
+#define FENCE(name, text)                                                                           \
+  extern "C" __global__ __launch_bounds__(1024, 2) void name(u32* clocks, u32* data, int lines) {   \
+    u32* const mine = data + (blockIdx.x * blockDim.x + threadIdx.x) / 32 * 32 * lines + lane_id(); \
+    stamp_steps(clocks, [&](int index) {                                                            \
+      ROLLED for (int line = 0; line < lines; ++line) mine[line * 32] = index;                      \
+      asm volatile(text ::: "memory");                                                              \
+    });                                                                                             \
   }
 FENCE(sc_gpu, "fence.sc.gpu;")
 FENCE(acq_rel_gpu, "fence.acq_rel.gpu;")
@@ -35,13 +35,14 @@ FENCE(acq_rel_sys, "fence.acq_rel.sys;")
 FENCE(cluster_sync, "barrier.cluster.arrive; barrier.cluster.wait;")
 
 // Each step is `kCount` accesses that nothing waits for, with lanes `stride` bytes apart.
-#define TURNS(name, count, ...)                                                                              \
-  extern "C" __global__ __launch_bounds__(1024, 2) void name(u32* clocks, u8* data, int stride) {            \
-    u8* const global = data + (threadIdx.x / 32 * 32 + lane_id()) * stride;                                  \
-    volatile u32* const shared = &shared_at<u32>(lane_id() * stride);                                        \
-    stamp_steps(clocks, [&](int index) { UNROLL for (int each = 0; each < count; ++each) __VA_ARGS__; });    \
+#define TURNS(name, count, ...)                                                                           \
+  extern "C" __global__ __launch_bounds__(1024, 2) void name(u32* clocks, u8* data, int stride) {         \
+    u8* const global = data + (threadIdx.x / 32 * 32 + lane_id()) * stride;                               \
+    volatile u32* const shared = &shared_at<u32>(lane_id() * stride);                                     \
+    stamp_steps(clocks, [&](int index) { UNROLL for (int each = 0; each < count; ++each) __VA_ARGS__; }); \
   }
 TURNS(shared1, 1, shared[index] = stride)
 TURNS(shared4, 4, shared[index * 4 + each] = stride)
 TURNS(global1, 1, asm volatile("st.global.u8 [%0], %1;" ::"l"(global + index), "r"(stride)))
-TURNS(global4, 4, asm volatile("st.global.u8 [%0], %1;" ::"l"(global + (index * 4 + each) % 16), "r"(stride)))
+TURNS(global4, 4,
+      asm volatile("st.global.u8 [%0], %1;" ::"l"(global + index / 4 * 32768 + index % 4 * 4 + each), "r"(stride)))
