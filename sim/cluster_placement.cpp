@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "traces/support/error.h"
+#include "traces/support/text.h"
 
 namespace smsim {
 
@@ -18,7 +19,7 @@ ClusterPlacement::ClusterPlacement(const ClusterConfig& config, const Topology& 
   const std::size_t largest = std::ranges::max(groups_, {}, &std::vector<int>::size).size();
   if (largest < shape_.count()) {
     throw InputError(fmt::format("kernel {}: a cluster needs {} SMs of one GPC, and the largest of this GPU has {}",
-                                 kernel.program.name, shape_.count(), largest));
+                                 short_name(kernel.program.name), shape_.count(), largest));
   }
   std::erase_if(groups_, [this](const std::vector<int>& sms) { return sms.size() < shape_.count(); });
 }

@@ -9,6 +9,7 @@
 #include "sim/unit_loads.h"
 #include "traces/sass/generations.h"
 #include "traces/support/error.h"
+#include "traces/support/text.h"
 
 namespace smsim {
 namespace {
@@ -220,8 +221,9 @@ void KernelRun::report_deadlock(Cycle now) const {
   for (const Sm& sm : sms_) sm.describe_warps(lines);
   const std::size_t warps = lines.size();
   lines.resize(std::min(warps, kMostLines));
-  std::string message = fmt::format("kernel {}: deadlock by cycle {}, with {} warps resident\n  {}",
-                                    kernel_.trace->kernel().program.name, now, warps, fmt::join(lines, "\n  "));
+  std::string message =
+      fmt::format("kernel {}: deadlock by cycle {}, with {} warps resident\n  {}",
+                  short_name(kernel_.trace->kernel().program.name), now, warps, fmt::join(lines, "\n  "));
   const std::uint64_t resident = std::uint64_t{1} * occupancy_.blocks * config_->sm_count;
   if (!dispatcher_.all_started() && resident < kernel_.trace->resident_blocks()) {
     message += fmt::format("\nThe trace was made with {} blocks resident at once, and this GPU holds {}.",

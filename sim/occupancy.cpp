@@ -6,6 +6,7 @@
 #include <array>
 
 #include "traces/support/error.h"
+#include "traces/support/text.h"
 
 namespace smsim {
 namespace {
@@ -53,7 +54,7 @@ Occupancy occupancy_of(const Kernel& kernel, const SmConfig& sm) {
   const Resource& least = *std::ranges::min_element(limits, {}, &Resource::blocks);
   if (least.blocks() == 0) {
     throw InputError(fmt::format("kernel {}: a block needs {} {}, and an SM of this GPU can give it {}",
-                                 kernel.program.name, least.needed, least.unit, least.available));
+                                 short_name(kernel.program.name), least.needed, least.unit, least.available));
   }
   const int roomy = shared == sm.shared_reserved ? 2 * sm.headroom * limits[0].blocks() : sm.headroom * least.blocks();
   const std::int64_t wanted = std::max(shared * least.blocks(), std::min(shared * std::min(roomy, sm.blocks),

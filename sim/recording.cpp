@@ -53,7 +53,8 @@ bool is_trace(const fs::path& input) {
   }
   if (input.filename() == "capture.json") throw InputError("name a capture by its folder, and not its capture.json");
   if (fs::is_directory(input))
-    throw InputError(fmt::format("{} is a folder with no kernelslist.g and no capture.json", input.string()));
+    throw InputError(fmt::format(
+        "{} is a folder with no kernelslist.g and no capture.json; name the launch files in it", input.string()));
   return false;
 }
 

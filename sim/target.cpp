@@ -57,7 +57,8 @@ void check_units(const Kernel& kernel, const GpuConfig& gpu) {
   gpu.sm.async.check_units(kernel.program, gpu.name);
   if (kernel.cluster.value_or(Dim3{}).count() > 1 &&
       OpcodeTable(gpu.sm).find(sass::parse_instruction("UCGABAR_ARV")) == nullptr)
-    throw InputError(fmt::format("kernel {} is launched in clusters, and {} has none", kernel.program.name, gpu.name));
+    throw InputError(
+        fmt::format("kernel {} is launched in clusters, and {} has none", short_name(kernel.program.name), gpu.name));
 }
 
 void note_generation(const Kernel& kernel, const GpuConfig& gpu) {

@@ -57,6 +57,8 @@ std::string calibrate(const CommandLine& line) {
   calibration::FitJob job;
   job.folder = line.value("measurements").value_or(fs::path(output).replace_extension(".measured"));
   if (job.folder == output) line.fail("the configuration and the measurements need different names");
+  if (fs::is_regular_file(job.folder))
+    line.fail(fmt::format("{} is a file, and the measurements are a whole folder", job.folder.string()));
   job.rules = calibration::read_rules(suite / calibration::kParametersFile);
   job.base = line.value("base");
   job.counters = !line.has("no-counters");
@@ -74,7 +76,7 @@ std::string calibrate(const CommandLine& line) {
   const calibration::Calibration result = calibration::fit(job);
   write_file(output, config_text(result, seen_from(output, result.base)));
   if (job.journal) fs::remove(*job.journal);
-  return text_report(result);
+  return fmt::format("{}\nWrote {}, for --gpu.\n", text_report(result), output.string());
 }
 
 }  // namespace

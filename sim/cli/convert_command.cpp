@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "sim/cli/commands.h"
 #include "sim/cli/job_flags.h"
 #include "sim/convert.h"
@@ -11,7 +13,7 @@ namespace {
 namespace fs = std::filesystem;
 
 void declare_convert(CommandLine& line) {
-  line.add_value("to", "accel-sim|smt|launch", "the format to write");
+  line.add_value("to", "accel-sim|smt|launch", "the format to write (default: by OUT, if that ends in .smt or .toml)");
   line.add_value("output,o", "OUT", "a folder for accel-sim, a file for smt, and a .toml or a folder for launch");
   line.add_value("gpu", "NAME|FILE", "the GPU to execute a launch file for, and whose opcodes Accel-Sim's text has");
   declare_choice(line);
@@ -28,12 +30,23 @@ std::string convert_capture(const CommandLine& line) {
   return text;
 }
 
+std::string format_of(const CommandLine& line) {
+  if (const auto named = line.value("to")) {
+    const std::vector<std::string> formats{"accel-sim", "smt", "launch"};
+    if (std::ranges::count(formats, lowercase(*named)) == 0)
+      line.fail(fmt::format("--to cannot be `{}`{}", *named, suggestion(*named, formats)));
+    return lowercase(*named);
+  }
+  const std::string extension = lowercase(fs::path(line.value("output").value_or("")).extension().string());
+  if (extension != ".smt" && extension != ".toml")
+    line.fail("name the format to write: --to accel-sim or --to smt, or --to launch for a capture");
+  return extension == ".smt" ? "smt" : "launch";
+}
+
 std::string convert(const CommandLine& line) {
-  const std::string format = lowercase(line.value("to").value_or(""));
+  const std::string format = format_of(line);
   if (format == "launch") return convert_capture(line);
   const bool native = format == "smt";
-  if (!native && format != "accel-sim")
-    line.fail("name the format to write: --to accel-sim or --to smt, or --to launch for a capture");
   const std::string output = line.value("output").value_or("-");
   if (output == "-") line.fail(native ? "name the trace to write: -o OUT.smt" : "name the folder to write: -o DIR");
   ProgressBar bar;

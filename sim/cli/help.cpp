@@ -79,8 +79,12 @@ deadlocks, and 2 for bad input or usage.
 }
 
 std::string help_of(const Command& command) {
-  return fmt::format("{}.\n\nUsage: smsim {} {} [FLAGS]\n\n{}\nExamples:\n{}", command.summary, command.name,
-                     command.operands, flags_of(command), command.examples);
+  // What follows -- is the program's.
+  std::string usage = fmt::format("{} {} ", command.name, command.operands);
+  const std::size_t program = usage.find("-- ");
+  usage = program == std::string::npos ? usage + "[FLAGS]" : usage.insert(program, "[FLAGS] ") + "[ARGUMENT...]";
+  return fmt::format("{}.\n\nUsage: smsim {}\n\n{}\nExamples:\n{}", command.summary, usage, flags_of(command),
+                     command.examples);
 }
 
 std::string manual_page() {

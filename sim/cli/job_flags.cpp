@@ -114,14 +114,22 @@ void check_outputs(const CommandLine& line, std::initializer_list<const char*> o
 }
 
 std::uint32_t choose_kernel(const CommandLine& line, const sass::Cubin& cubin) {
-  if (const auto name = line.value("kernel")) return cubin.find_symbol(*name, sass::Symbol::Kind::kKernel);
+  const std::optional<std::string> wanted = line.value("kernel");
   std::vector<std::uint32_t> kernels;
   std::string names;
   for (std::uint32_t index = 0; index < cubin.symbols().size(); ++index) {
     if (cubin.symbols()[index].kind != sass::Symbol::Kind::kKernel) continue;
+    const std::string name = demangle(cubin.symbols()[index].name);
+    if (wanted && name.find(*wanted) == std::string::npos) continue;
     kernels.push_back(index);
-    if (kernels.size() <= 20) names += "\n  " + demangle(cubin.symbols()[index].name);
+    if (kernels.size() <= 20) names += "\n  " + name;
   }
+  // A whole name goes before a part of another.
+  const auto is_named = [&](const sass::Symbol& symbol) {
+    return symbol.kind == sass::Symbol::Kind::kKernel && names_symbol(*wanted, symbol.name);
+  };
+  if (wanted && (kernels.size() != 1 || std::ranges::any_of(cubin.symbols(), is_named)))
+    return cubin.find_symbol(*wanted, sass::Symbol::Kind::kKernel);
   if (kernels.size() != 1)
     throw InputError(fmt::format("{} has {} kernels; --kernel picks one{}", cubin.name(), kernels.size(), names));
   return kernels[0];

@@ -21,7 +21,7 @@ constexpr int kArchitectureByDefault = 90;
 
 void declare_loop(CommandLine& line) {
   line.add_value("warps", "N", "warps on the SM, 1 to 64 (default: 4, one for each scheduler)");
-  line.add_value("kernel", "NAME", "the kernel, where there are several");
+  line.add_value("kernel", "NAME", "the kernel, where there are several: its name, or a part that no other has");
   line.add_value("at", "ADDRESS",
                  "the innermost loop around this instruction (default: the longest, or the one with MMAs)");
   line.add_value("memory", "l1|l2|dram", "where global loads find their data (default: l1)");
@@ -43,6 +43,11 @@ int word_of(const CommandLine& line, const char* flag, const std::vector<std::st
 sass::Program program_of(const CommandLine& line) {
   const bool piped = line.operand() == "-";
   const std::string name = piped ? "stdin" : *line.operand();
+  if (const std::string extension = lowercase(std::filesystem::path(name).extension().string());
+      extension == ".toml" || extension == ".cu" || extension == ".ptx") {
+    line.fail(
+        fmt::format("{} is no machine code; give a cubin, as `nvcc -cubin -arch=sm_90` makes, or its SASS", name));
+  }
   std::string bytes = piped ? read_all(std::cin, name) : read_file(name);
   if (!bytes.starts_with("\177ELF")) return explain::parse_pasted(bytes, name, line.value("kernel"));
   const sass::Cubin cubin(std::move(bytes), name);

@@ -17,7 +17,7 @@ constexpr std::size_t kMostWarnings = 20;
 void declare_patch(CommandLine& line) {
   line.allow_many_operands();
   line.add_value("output,o", "OUT.cubin", "the cubin to write; without it, the patched code is listed");
-  line.add_value("kernel", "NAME", "the kernel to patch, where the cubin has several");
+  line.add_value("kernel", "NAME", "the kernel, where there are several: its name, or a part that no other has");
   line.add_value("edits", "FILE", "edits to apply first, one a line, such as an edited listing");
   line.add_value("gpu", "NAME|FILE", "whose latencies to check against (default: by the code's architecture)");
   line.add_switch("strict", "write nothing, and exit with 1, where a dependence breaks");

@@ -28,7 +28,7 @@ void declare_sweep(CommandLine& line) {
   line.add_value("output,o", "DIR",
                  "the folder for results.csv and index.html; what it holds already is not run again");
   line.add_value("threads", "N", "points to run at once (default: one for each core)");
-  line.add_switch("check", "only check the study, and say how much there is to run");
+  line.add_switch("check", "only check the study, and say how much there is to run; needs no -o");
   line.add_value("dask", "ADDRESS|slurm:JOBS", "run the points on a Dask cluster; needs the Python package's smsim");
   line.add_switch("delegate", "internal: write the tasks to stdout, and read their outcomes");
   line.add_switch("task", "internal: do the task on stdin");
@@ -38,14 +38,18 @@ std::string sweep(const CommandLine& line) {
   if (line.has("task")) return study::perform_order(std::cin, SMSIM_VERSION);
   if (line.has("dask")) line.fail("--dask needs the smsim command that the Python package installs");
   if (!line.operand()) line.fail("name a study file");
-  const std::string folder = line.value("output").value_or("-");
+  const TemporaryPath scratch;
+  const std::string folder = line.value("output").value_or(line.has("check") ? scratch.path().string() : "-");
   if (folder == "-") line.fail("name the folder for the results: -o DIR");
   const int threads = threads_of(line);
   ProgressBar bar;
   study::Sweep sweep(study::load_study(*line.operand()), folder, kProgram, shown_on(bar));
-  if (line.has("check"))
-    return fmt::format("To do: {} and {}.\n", counted(sweep.traces().size(), "trace"),
-                       counted(sweep.points().size(), "point"));
+  if (line.has("check")) {
+    const std::string work = fmt::format("To do: {} and {}.\n", counted(sweep.traces().size(), "trace"),
+                                         counted(sweep.points().size(), "point"));
+    if (sweep.refused() == 0) return work;
+    throw CheckFailed(fmt::format("{} cannot run", counted(sweep.refused(), "point")), work, ExitStatus::kBadInput);
+  }
   if (line.has("delegate")) {
     study::delegate(sweep, SMSIM_VERSION, std::cin, std::cout, shown_on(bar));
   } else {
@@ -70,7 +74,7 @@ void declare_sensitivity(CommandLine& line) {
   line.add_value("csv", "FILE|-", "write the whole ranking as CSV; - is stdout, in place of the text");
   line.add_value("output,o", "DIR", "keep every run there, as `sweep` does, so that none is done twice");
   declare_launch_choice(line);
-  line.add_switch("cold", "empty L2 before every kernel");
+  declare_cache_state(line);
   line.add_value("threads", "N", "points to run at once (default: one for each core)");
 }
 

@@ -163,7 +163,10 @@ toml::table ConfigLoader::open(std::string_view name, const fs::path& folder) {
     return toml_file::parse(builtin.text, fmt::format("configs/{}.toml", builtin.name));
   }
   if (name.find_first_of("./") == std::string_view::npos && !fs::is_regular_file(folder / name)) {
-    throw InputError(fmt::format("no GPU is named `{}`{}", name, suggestion(name, builtin_gpus())));
+    const std::string file = fmt::format("{}.toml", name);
+    throw InputError(
+        fmt::format("no GPU is named `{}`{}", name,
+                    suggestion(name, fs::is_regular_file(folder / file) ? std::vector{file} : builtin_gpus())));
   }
   return toml_file::load(folder / name);
 }

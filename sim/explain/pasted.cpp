@@ -68,12 +68,15 @@ class PasteReader {
 
   const PastedFunction& choose(const std::optional<std::string>& kernel) const {
     std::vector<const PastedFunction*> chosen;
+    std::vector<const PastedFunction*> in_part;
     std::string names;
     for (const PastedFunction& function : functions_) {
+      if (kernel && demangle(function.name).find(*kernel) != std::string::npos) in_part.push_back(&function);
       if (!kernel || names_symbol(*kernel, function.name)) chosen.push_back(&function);
       if (&function - functions_.data() < 20)
         names += fmt::format("\n  {} (sm_{})", demangle(function.name), function.architecture);
     }
+    if (chosen.empty()) chosen = in_part;
     if (chosen.size() == 1) return *chosen[0];
     throw InputError(fmt::format("{} has {}{}; --kernel picks one, of a listing for one architecture{}", name_,
                                  counted(chosen.size(), "function"), kernel ? " of that name" : "", names));

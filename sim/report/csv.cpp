@@ -21,7 +21,7 @@ std::string csv_report(const Results& results) {
   for (const Results::Entry& entry : results.kernels) {
     for (const auto& metric : entry.kernel.metrics.all()) columns.insert(metric.first);
   }
-  std::string text = "index,kernel,gpu";
+  std::string text = "launch,kernel,gpu";
   if (results.captured_on) text += ",range,check,error";
   if (results.partial()) text += ",partial";
   if (results.sampled) text += ",timed_blocks,sampling_error";

@@ -8,7 +8,7 @@
 namespace smsim {
 
 std::string energy_report(const Results& results) {
-  std::string text = "index,kernel,from_cycle,to_cycle,nanoseconds,watts,total";
+  std::string text = "launch,kernel,from_cycle,to_cycle,nanoseconds,watts,total";
   for (std::size_t entry = 0; entry < kEnergyEntries; ++entry) text += fmt::format(",{}", energy_entry_name(entry));
   for (const Results::Entry& launch : results.kernels) {
     EnergySample last;

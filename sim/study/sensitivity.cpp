@@ -135,7 +135,8 @@ std::string text_report(const Sensitivity& sensitivity) {
       text += line_of(influence);
     }
   }
-  text += fmt::format("  {} more move it less, and {} not at all\n", moving - std::min(moving, kMostListed), still);
+  if (moving > kMostListed) text += fmt::format("  Less: {}\n", counted(moving - kMostListed, "other parameter"));
+  if (still > 0) text += fmt::format("  Not at all: {}\n", counted(still, "parameter"));
   return scale.empty() ? text : text + "\nFor scale, those that change every unit at once\n\n" + scale;
 }
 

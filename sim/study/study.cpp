@@ -90,8 +90,9 @@ class Reader {
 
   Study read() {
     toml_file::check_format(file_, 1);
+    if (const toml::node* key = file_.get("grid")) fail(*key, "this is a launch file; a study names it in `inputs`");
     toml_file::refuse_unknown_keys(file_, {"format", "title", "inputs", "gpu", "kernel", "range", "first", "cold",
-                                           "compare", "baseline", "set", "axes", "paired", "variants"});
+                                           "warm", "compare", "baseline", "set", "axes", "paired", "variants"});
     study_.title = text("title").value_or(path_.stem());
     read_options();
     read_inputs(toml_file::require(file_, "inputs"));
@@ -130,7 +131,9 @@ class Reader {
       job.kernel = kernel->is_integer() ? spell(*kernel) : as_string(*kernel, "kernel");
     job.range = text("range");
     if (const toml::node* first = file_.get("first")) job.first = toml_file::as_integer(*first, "first", 1, INT32_MAX);
-    if (const toml::node* cold = file_.get("cold")) job.cold = toml_file::as_bool(*cold, "cold");
+    job.cold = toml_file::is_set(file_, "cold");
+    job.warm = toml_file::is_set(file_, "warm");
+    if (job.warm && job.cold) fail(*file_.get("warm"), "give `warm` or `cold`, not both");
     if (const toml::node* compare = file_.get("compare")) {
       study_.measures.clear();
       for (const toml::node* node : one_or_more(*compare, "compare")) {
@@ -144,6 +147,8 @@ class Reader {
     std::set<fs::path> seen{fs::weakly_canonical(path_)};  // "*.toml" does not mean the study itself
     for (const toml::node* node : one_or_more(list, "inputs")) {
       const std::string& pattern = as_string(*node, "inputs");
+      if (pattern.find("**") != std::string::npos)
+        fail(*node, "no wildcard reaches every depth; list each, as in [\"*.toml\", \"*/*.toml\"]");
       const std::vector<fs::path> paths = pattern.empty() ? std::vector<fs::path>{} : matches(folder_, pattern);
       if (paths.empty()) fail(*node, fmt::format("`{}` matches nothing in {}", pattern, folder_.string()));
       for (const fs::path& path : paths) {

@@ -116,7 +116,7 @@ void Sweep::plan(const std::string& simulator) {
         keys_.push_back(source.identity);
         ++refused_;
       } else {
-        plan_point(job, source, content_hash(fmt::format("{} {} {}", source.identity, machine, job.cold)));
+        plan_point(job, source, content_hash(fmt::format("{} {} {} {}", source.identity, machine, job.cold, job.warm)));
       }
     }
   }

@@ -33,6 +33,7 @@ class Sweep {
   // What is left to do. Whoever does it elsewhere hands in the outcomes.
   const std::vector<Task>& traces() const { return traces_; }
   const std::vector<Point>& points() const { return points_; }
+  std::size_t refused() const { return refused_; }  // points whose input cannot run
   void record_trace(const Outcome& outcome);
   void record(std::size_t point, Outcome outcome);
   // Does all of it on this machine.

@@ -69,6 +69,7 @@ void inspect_launch(const Job& job, Source& source) {
 
 // Its other files are named by their contents, in these.
 void inspect_capture(const Job& job, Source& source) {
+  if (job.warm) throw InputError("a capture cannot run warm, as its launches find L2 as those before left it");
   for (const capture::Record& record : capture::Folder(job.input).choose(job.choice()))
     source.launches.push_back(record.index);
   std::vector<std::string> hashes;
@@ -214,6 +215,7 @@ std::string command_of(const Job& job) {
   add("range", job.range);
   if (job.first) add("first", std::to_string(*job.first));
   if (job.cold) command += " --cold";
+  if (job.warm) command += " --warm";
   return command;
 }
 
@@ -227,6 +229,7 @@ std::string encode(const Task& task) {
   write(writer, job.settings);
   writer.number(job.first.value_or(0));
   writer.number(std::uint64_t{job.cold});
+  writer.number(std::uint64_t{job.warm});
   writer.text(task.trace.string());
   writer.number(task.launches.size());
   for (const std::size_t launch : task.launches) writer.number(launch);
@@ -244,6 +247,7 @@ Task decode_task(std::string_view bytes) {
   job.settings = read_texts(reader);
   if (const std::uint32_t first = reader.word(INT32_MAX); first != 0) job.first = first;
   job.cold = reader.number(1) != 0;
+  job.warm = reader.number(1) != 0;
   task.trace = reader.text();
   task.launches.resize(reader.count());
   for (std::size_t& launch : task.launches) launch = reader.number();

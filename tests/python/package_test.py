@@ -26,6 +26,14 @@ class Package(Workspace):
         self.assertIn("saxpy on h100", result._repr_html_())
         np.testing.assert_array_equal(smsim.launch(SAXPY, "saxpy", 4, 32, [128, 2.0, y, y]).outputs[2], 3)
 
+    def test_a_tuple_is_a_struct(self) -> None:
+        x, y = np.arange(32, dtype=np.float32), np.ones(32, np.float32)
+        # Two halves make the float 2.0, and a struct of one pointer is that pointer.
+        result = smsim.launch(SAXPY, "saxpy", 1, 32, [(32,), (np.uint8(0), np.float16(2)), x, (y,)])
+        np.testing.assert_array_equal(result.outputs[3, 0], 2 * x + 1)
+        with self.assertRaisesRegex(smsim.InputError, "^argument 3 of 4 is 4 bytes.*np.int64"):
+            smsim.launch(SAXPY, "saxpy", 1, 32, [32, 2.0, 0, y])
+
     def test_a_notebook_shows_the_full_report(self) -> None:
         self.assertRegex(smsim.run(self.saxpy("a.toml", 2), page=True)._repr_html_(), "(?s)^<iframe.*saxpy on h100")
 

@@ -138,12 +138,32 @@ gpc_count = [1, 2]
             "paired = [{ sm_count = [1, 2], gpc_count = [1] }]": "paired with",
             "axes.sm_count = [1]\nbaseline.sm_count = 2": "no point has `sm_count` at 2",
             'gpu = "h1000"': "no GPU is named",
+            "warm = true\ncold = true": "not both",
+            "grid = [1]": "this is a launch file",
             "axis = 1": "did you mean `axes`",
             "".join(f"axes.{key}.latency = {list(range(2, 52))}\n" for key in ("l1", "xu", "adu")): "--limit points=N",
         }.items():
             self.write("study.toml", f'inputs = ["a.toml"]\n{text}')
             self.assertRegex(self.smsim("sweep", "study.toml", "-o", "out", status=2).stderr, message)
             self.assertFalse((self.folder / "out").exists())
+
+    def test_a_check_needs_no_folder_and_fails_where_an_input_cannot_run(self) -> None:
+        self.saxpy("a.toml", 1)
+        self.write("study.toml", 'inputs = ["*.toml"]')
+        self.assertEqual(self.smsim("sweep", "study.toml", "--check").stdout, "To do: 1 trace and 1 point.\n")
+        self.assertEqual(len([*self.folder.iterdir()]), 2)
+        self.write("b.toml", "cubin = 'absent.cubin'")
+        self.assertIn("b.toml cannot run", self.smsim("sweep", "study.toml", "--check", status=2).stderr)
+        self.write("study.toml", 'inputs = ["**/*.toml"]')
+        self.assertIn("every depth", self.smsim("sweep", "study.toml", "--check", status=2).stderr)
+
+    def test_warm_points_are_warm_runs_and_are_saved_apart(self) -> None:
+        launch = self.saxpy("a.toml", 4)
+        cycles = [smsim.sweep({"inputs": launch, "warm": warm}, self.folder)[CYCLES][0] for warm in (False, True)]
+        self.assertEqual(cycles, [smsim.run(launch, warm=warm).cycles for warm in (False, True)])
+        self.assertLess(cycles[1], cycles[0])
+        with self.assertRaisesRegex(smsim.InputError, "cannot run warm"):
+            smsim.sensitivity(ROOT / "tests/kernels/program.capture", warm=True)
 
     def test_a_cluster_that_loses_a_worker_gives_the_same_table(self) -> None:
         self.saxpy("a.toml", 4), self.saxpy("b.toml", 2, missing=8)

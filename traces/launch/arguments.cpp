@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <boost/algorithm/hex.hpp>
+#include <boost/algorithm/string/trim.hpp>
+#include <cmath>
 #include <iterator>
 #include <map>
 #include <string>
@@ -59,7 +61,7 @@ class Encoder {
  public:
   Encoder(const toml::table& file, const std::vector<Buffer>& buffers, const DriverObjects& objects)
       : objects_(objects) {
-    kinds_.insert(kinds_.end(), {"buffer", "tensor_map", "texture", "surface", "hex", "struct"});
+    kinds_.insert(kinds_.end(), {"buffer", "tensor_map", "texture", "surface", "bool", "hex", "struct"});
     for (const Buffer& buffer : buffers) {
       if (!buffers_.emplace(buffer.name, &buffer).second) {
         fail(require(*buffer.table, "name"), fmt::format("the name `{}` is used twice", buffer.name));
@@ -91,6 +93,7 @@ class Encoder {
       }
       return look_up(handles, value, kinds_[kind].c_str());
     }
+    if (kinds_[kind] == "bool") return {static_cast<char>(toml_file::as_bool(value, "bool"))};
     if (kinds_[kind] == "hex") return unhex(value);
     if (kinds_[kind] == "struct") return structure(value, struct_size);
     const toml::node* offset = entry->get("offset");
@@ -118,16 +121,26 @@ class Encoder {
     return {found - spelled.begin(), *found};
   }
 
+  // By default where C++ puts it: a scalar or a pointer lies at a multiple of its size.
+  static std::size_t offset_of(const toml::table& member, std::size_t size, std::size_t end_of_last) {
+    if (const toml::node* at = member.get("at")) return as_integer(*at, "at", 0, UINT16_MAX);
+    for (const char* kind : {"hex", "struct", "tensor_map"}) {
+      if (member.contains(kind)) fail(member, fmt::format("a member that is a `{}` needs its byte offset, `at`", kind));
+    }
+    return (end_of_last + size - 1) / size * size;
+  }
+
   std::string structure(const toml::node& members, std::size_t size) const {
     std::string bytes(size, '\0');
     std::string taken;
+    std::size_t end = 0;
     for (const toml::node& member : toml_file::as_array(members, "struct")) {
       const std::string value = encode(member, 0, true);
-      const std::size_t at = as_integer(require(*member.as_table(), "at"), "at", 0, UINT16_MAX);
-      bytes.resize(std::max(bytes.size(), at + value.size()));
+      const std::size_t at = offset_of(*member.as_table(), value.size(), end);
+      end = at + value.size();
+      bytes.resize(std::max(bytes.size(), end));
       taken.resize(bytes.size());
-      if (taken.find('x', at) < at + value.size())
-        fail(member, fmt::format("the member at byte {} overlaps another", at));
+      if (taken.find('x', at) < end) fail(member, fmt::format("the member at byte {} overlaps another", at));
       bytes.replace(at, value.size(), value);
       taken.replace(at, value.size(), value.size(), 'x');
     }
@@ -139,6 +152,31 @@ class Encoder {
   std::map<std::string, const Buffer*> buffers_;
   std::map<std::string, std::string> tensor_maps_;
 };
+
+// "float*" and "int" of "void k<2>(float*, int)". Nothing for a C symbol.
+std::vector<std::string> parameter_types(const std::string& symbol) {
+  const std::string name = demangle(symbol);
+  std::vector<std::string> types;
+  if (!name.ends_with(')')) return types;
+  int depth = 0;
+  for (std::size_t at = name.size() - 1, end = at; at-- > 0 && depth >= 0;) {
+    depth +=
+        static_cast<int>(name[at] == ')' || name[at] == '>') - static_cast<int>(name[at] == '(' || name[at] == '<');
+    if (depth > 0 || (depth == 0 && name[at] != ',')) continue;
+    types.insert(types.begin(), boost::trim_copy(name.substr(at + 1, end - at - 1)));
+    end = at;
+  }
+  return types;
+}
+
+// Zero has the same bits in both. A large integer may well be a float's bits, as in a converted capture.
+bool is_mistaken(const ElementType& given, const toml::node& value, const std::string& type) {
+  const double number = value.value_or(0.0);
+  if (number == 0) return false;
+  if (!given.is_float()) return (type == "float" || type == "double") && std::abs(number) < 0x1p23;
+  return type.ends_with('*') || type.starts_with("unsigned ") || type == "short" || type == "int" || type == "long" ||
+         type == "long long";
+}
 
 }  // namespace
 
@@ -175,6 +213,21 @@ std::vector<std::byte> pack_arguments(const toml::table& file, const std::vector
     std::ranges::copy(std::as_bytes(std::span(bytes)), block.begin() + slots[i].offset);
   }
   return block;
+}
+
+void check_argument_types(const toml::table& file, const std::string& symbol) {
+  const std::vector<std::string> types = parameter_types(symbol);
+  const toml::array* args = file["args"].as_array();
+  if (args == nullptr || args->size() != types.size()) return;
+  for (std::size_t i = 0; i < types.size(); ++i) {
+    for (const auto& [key, value] : toml_file::as_table(*args->get(i), "args")) {
+      for (const ElementType& given : kElementTypes) {
+        if (lowercase(key.str()) != given.name || !is_mistaken(given, value, types[i])) continue;
+        warn(fmt::format("{}: argument {} of {} is given as {}, and the kernel reads its bits as `{}`",
+                         toml_file::place(value), i + 1, types.size(), given.name, types[i]));
+      }
+    }
+  }
 }
 
 }  // namespace smsim

@@ -176,10 +176,17 @@ void read_elements(const Buffer& buffer, std::span<std::byte> memory, const std:
   const toml::node& node = require(*buffer.table, "path");
   const std::filesystem::path path = folder / toml_file::as_string(node, "path");
   toml_file::blaming(node, [&] {
+    if (lowercase(path.extension().string()) == ".npy")
+      throw InputError("`path` holds bare elements, and a .npy file has a header; write it with NumPy's `tofile`");
     const File file(path, "r");
     if (file.size() < buffer.bytes()) {
       throw InputError(fmt::format("{} holds {} bytes, and {} elements of {} need {}", path.string(), file.size(),
                                    buffer.count, buffer.type->name, buffer.bytes()));
+    }
+    if (file.size() > buffer.bytes()) {
+      warn(fmt::format("{}: {} holds {} bytes, of which {} elements of {} take only the first {}",
+                       toml_file::place(node), path.string(), file.size(), buffer.count, buffer.type->name,
+                       buffer.bytes()));
     }
     file.read_at(0, memory.data(), buffer.bytes());
   });

@@ -15,6 +15,7 @@
 #include "traces/launch/texture_tables.h"
 #include "traces/sass/attributes.h"
 #include "traces/support/files.h"
+#include "traces/support/text.h"
 #include "traces/support/toml_file.h"
 
 namespace smsim {
@@ -161,6 +162,9 @@ sass::Cubin load_cubin(const toml::table& file, const std::filesystem::path& fol
   const bool compiled = file.contains("cubin");
   const toml::node& name = code_entry(file);
   Compilation job{folder / as_string(name, compiled ? "cubin" : "source"), folder, {}, architecture};
+  if (const std::string extension = lowercase(job.source.extension().string());
+      compiled && (extension == ".cu" || extension == ".ptx"))
+    fail(name, fmt::format("a {} file goes by `source`, and `cubin` names compiled code", extension));
   if (const toml::node* flags = file.get("compiler_flags")) {
     for (const toml::node& flag : toml_file::as_array(*flags, "compiler_flags"))
       job.flags.push_back(as_string(flag, "compiler_flags"));
@@ -209,6 +213,7 @@ Launch load_launch(const std::filesystem::path& path, std::optional<int> archite
     handles[{declared.kind, declared.name}] = bytes_of(std::array{std::uint64_t{declared.handle}});
   }
   launch.parameters = pack_arguments(file, named, attributes.parameters, handles);
+  check_argument_types(file, cubin.symbols()[kernel].name);
   blaming(code_entry(file), [&] { linker.link(launch); });
 
   for (Allocation& variable : launch.allocations) {

@@ -5,7 +5,9 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/classification.hpp>
 #include <boost/algorithm/string/erase.hpp>
+#include <boost/algorithm/string/split.hpp>
 #include <boost/core/demangle.hpp>
 #include <boost/locale/encoding_utf.hpp>
 #include <cctype>
@@ -18,6 +20,7 @@ namespace smsim {
 namespace {
 
 constexpr std::size_t kLongestList = 24;
+constexpr std::size_t kMostGuesses = 6;
 
 thread_local std::vector<std::string>* collected_warnings = nullptr;
 
@@ -45,6 +48,33 @@ std::string_view without_last_group(std::string_view name, char open, char close
   return name;
 }
 
+// Less the spaces that C++ does not need: "k<unsigned int,0>".
+std::string without_spacing(std::string_view name) {
+  const auto in_word = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
+  std::string tight;
+  for (std::size_t at = 0; at < name.size(); ++at) {
+    if (name[at] != ' ' || (!tight.empty() && in_word(tight.back()) && at + 1 < name.size() && in_word(name[at + 1])))
+      tight += name[at];
+  }
+  return tight;
+}
+
+// The keys that have every word of `typed`, as `l1.tags.banks` has those of `l1.banks`.
+std::vector<std::string> with_words_of(const std::string& typed, const std::vector<std::string>& known) {
+  const auto words_of = [](const std::string& key) {
+    std::vector<std::string> words;
+    boost::split(words, key, boost::is_any_of("._"));
+    std::ranges::sort(words);
+    return words;
+  };
+  const std::vector<std::string> wanted = words_of(typed);
+  std::vector<std::string> found;
+  for (const std::string& key : known) {
+    if (std::ranges::includes(words_of(lowercase(key)), wanted)) found.push_back(key);
+  }
+  return found;
+}
+
 }  // namespace
 
 std::string lowercase(std::string_view text) {
@@ -56,6 +86,11 @@ std::string lowercase(std::string_view text) {
 std::string suggestion(std::string_view name, const std::vector<std::string>& known) {
   if (known.empty()) return "; there is none";
   const std::string typed = lowercase(name.substr(0, 256));
+  if (known.size() > kLongestList) {
+    const std::vector<std::string> alike = with_words_of(typed, known);
+    if (!alike.empty() && alike.size() <= kMostGuesses)
+      return fmt::format("; did you mean `{}`?", fmt::join(alike, "` or `"));
+  }
   const auto distances = [&](const std::string& candidate) {
     // A name that lacks only its table or its ending is nearer than its count of edits says.
     const std::string lower = lowercase(candidate);
@@ -64,7 +99,9 @@ std::string suggestion(std::string_view name, const std::vector<std::string>& kn
     return std::pair(part ? std::min<std::size_t>(distance, 2) : distance, distance);
   };
   const auto nearest = std::ranges::min_element(known, {}, distances);
-  const bool far = 2 * distances(*nearest).first > std::max({typed.size(), nearest->size(), std::size_t{4}});
+  const std::size_t edits = distances(*nearest).first;
+  const std::size_t letters = std::max(typed.size(), nearest->size());
+  const bool far = edits >= letters || 2 * edits > std::max(letters, std::size_t{4});
   if (far && known.size() > kLongestList) return fmt::format("; none is like it, and the nearest is `{}`", *nearest);
   if (known.size() == 1 || known.size() > kLongestList) return fmt::format("; did you mean `{}`?", *nearest);
   if (far) return fmt::format("; the choices are: {}", fmt::join(known, ", "));
@@ -77,12 +114,13 @@ std::string demangle(const std::string& name) {
 
 bool names_symbol(std::string_view wanted, const std::string& symbol) {
   if (wanted == symbol) return true;
-  const std::string whole = demangle(symbol);
+  const std::string tight = without_spacing(wanted);
+  const std::string whole = without_spacing(demangle(symbol));
   const std::string_view function = without_last_group(whole, '(', ')');
   const std::array<std::string_view, 3> forms{whole, function, without_last_group(function, '<', '>')};
-  return !wanted.empty() && std::ranges::any_of(forms, [&](std::string_view form) {
-    if (!form.ends_with(wanted)) return false;
-    form.remove_suffix(wanted.size());
+  return !tight.empty() && std::ranges::any_of(forms, [&](std::string_view form) {
+    if (!form.ends_with(tight)) return false;
+    form.remove_suffix(tight.size());
     return form.empty() || form.ends_with("::") || form == "void ";
   });
 }

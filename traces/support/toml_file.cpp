@@ -38,6 +38,8 @@ const auto& as(const toml::node& node, std::string_view what, const char* expect
 }  // namespace
 
 toml::table parse(std::string_view text, const std::string& name) {
+  if (text.starts_with("\177ELF"))
+    throw InputError(fmt::format("{} is compiled code, and not TOML; `smsim exec` runs a whole program", name));
   text = as_utf8(text, name);
   check_nesting(text, name);
   try {

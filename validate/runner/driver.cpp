@@ -46,7 +46,12 @@ std::string driver_release() {
 }  // namespace
 
 Driver::Driver() : library_(dlopen("libcuda.so.1", RTLD_NOW)) {
-  if (library_ == nullptr) throw InputError(fmt::format("measuring needs an NVIDIA GPU and its driver: {}", dlerror()));
+  if (library_ == nullptr) {
+    throw InputError(
+        fmt::format("measuring needs an NVIDIA GPU and its driver ({}). Measure on a machine that has them; `smsim "
+                    "calibrate --fit-only --measurements DIR` and `smsim validate` need neither",
+                    dlerror()));
+  }
   try {
     call("cuInit", 0U);
     call("cuCtxSetCurrent", get("cuDevicePrimaryCtxRetain", kFirstDevice));

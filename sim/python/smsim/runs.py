@@ -3,6 +3,7 @@
 import html
 import json
 import os
+import re
 import tempfile
 import tomllib
 from collections.abc import Mapping, Sequence
@@ -24,7 +25,10 @@ DTYPES |= {f"f{8 * size}": np.dtype(f"f{size}") for size in (2, 4, 8)}
 NARROW = {"bfloat16": "bf16", "float8_e4m3fn": "e4m3", "float8_e5m2": "e5m2"}
 BITS = {"bf16": DTYPES["u16"], "e4m3": DTYPES["u8"], "e5m2": DTYPES["u8"]}
 
-Argument = NDArray[Any] | np.generic | int | float | bytes | Mapping[str, Any] | None
+Member = NDArray[Any] | np.generic | int | float | bytes | Mapping[str, Any] | None
+Argument = Member | tuple[Member, ...]
+# Of an argument, or of an argument and its member.
+Position = int | tuple[int, int]
 
 
 @dataclass(repr=False)
@@ -32,7 +36,7 @@ class Result:
     report: dict[str, Any]
     """What --json writes."""
     summary: str
-    outputs: dict[int | str, NDArray[Any]]
+    outputs: dict[Position | str, NDArray[Any]]
     """The memory after the kernel: arguments by their position, and a launch file's buffers by name."""
     page: Page | None = None
 
@@ -59,7 +63,7 @@ class Result:
         return self.page._repr_html_() if self.page else f"<pre>{html.escape(self.summary)}</pre>"
 
 
-def read_outputs(source: Path, folder: Path) -> dict[int | str, NDArray[Any]]:
+def read_outputs(source: Path, folder: Path) -> dict[Position | str, NDArray[Any]]:
     """A capture does not know its types, and gives bytes. Where it has several launches, each has a folder."""
     file = {} if source.is_dir() else tomllib.loads(source.read_text(encoding="utf-8-sig"))
     types = {each["name"]: each["type"].lower() for each in file.get("buffer", []) + file.get("symbol", [])}
@@ -114,7 +118,12 @@ def save_array(array: NDArray[Any], name: str, path: Path) -> dict[str, Any]:
     }
 
 
-def scalar(value: Argument, position: int) -> Mapping[str, Any]:
+def scalar(value: object, position: Position) -> Mapping[str, Any]:
+    # A member must have a type, from which its offset follows.
+    if isinstance(position, tuple) and isinstance(value, np.generic | bool):
+        bits = np.asarray(value)
+        if bits.dtype.kind not in "cSUV" and bits.itemsize <= 8:
+            return {f"i{8 * bits.itemsize}": bits.view(f"i{bits.itemsize}").item()}
     if isinstance(value, np.generic | bytes | bool):
         return {"hex": (value if type(value) is bytes else np.asarray(value).tobytes()).hex()}
     if isinstance(value, int | float):
@@ -123,7 +132,33 @@ def scalar(value: Argument, position: int) -> Mapping[str, Any]:
         return {"u64": 0}
     if isinstance(value, Mapping):
         return value
-    raise InputError(f"argument {position} is a {type(value).__name__}; give a NumPy array or a scalar")
+    raise InputError(f"argument {position} is a {type(value).__name__}; give a NumPy array, a scalar or a flat tuple")
+
+
+def arrays_in(args: Sequence[Argument]) -> dict[Position, NDArray[Any]]:
+    values: dict[Position, object] = {at: arg for at, arg in enumerate(args)}
+    for at, arg in enumerate(args):
+        if isinstance(arg, tuple):
+            values |= {(at, place): member for place, member in enumerate(arg)}
+    return {position: value for position, value in values.items() if isinstance(value, np.ndarray)}
+
+
+def buffer_at(position: Position) -> str:
+    return f"arg{position}" if isinstance(position, int) else f"arg{position[0]}.{position[1]}"
+
+
+def entry(value: object, position: Position, buffers: Mapping[Position, str]) -> Mapping[str, Any]:
+    if isinstance(value, tuple) and isinstance(position, int):
+        return {"struct": [entry(member, (position, at), buffers) for at, member in enumerate(value)]}
+    return {"buffer": buffers[position]} if position in buffers else scalar(value, position)
+
+
+def in_callers_terms(error: InputError, path: Path) -> InputError:
+    """The caller never sees the launch file, and Python's numbers have no sizes."""
+    message = re.sub(rf"^{re.escape(str(path))}:\d+: ", "", str(error))
+    if re.match(r"argument \d+ of \d+ is [48] bytes", message):
+        message += "; an int or a float is 4 bytes, and a NumPy scalar such as np.int64(n) keeps its size"
+    return InputError(message)
 
 
 def dimensions(shape: int | Sequence[int]) -> list[int]:
@@ -147,24 +182,24 @@ def launch(
 ) -> Result:
     """Runs a kernel of a .cubin, .cu or .ptx file on copies of the arrays in `args`.
 
-    An int is an i32, a float an f32 and None a null pointer; a NumPy scalar keeps its type. `keys` are further keys of
-    a launch file, such as `dynamic_smem`, in which the array at position 2 is the buffer `arg2`.
+    An int is an i32, a float an f32 and None a null pointer; a NumPy scalar keeps its type, and a tuple is a struct.
+    `keys` are further keys of a launch file, such as `dynamic_smem`, in which the array at position 2 is the buffer
+    `arg2`.
     """
-    arrays = {position: value for position, value in enumerate(args) if isinstance(value, np.ndarray)}
+    arrays = arrays_in(args)
     # An array that is given twice is one buffer.
-    owners = {position: next(at for at in arrays if arrays[at] is array) for position, array in arrays.items()}
+    buffers = {
+        position: buffer_at(next(at for at in arrays if arrays[at] is array)) for position, array in arrays.items()
+    }
+    contents = {buffers[at]: array for at, array in arrays.items()}
     with tempfile.TemporaryDirectory(prefix="smsim-") as scratch:
         file = {
             "source" if Path(code).suffix.lower() in (".cu", ".ptx") else "cubin": os.path.abspath(code),
             "kernel": kernel,
             "grid": dimensions(grid),
             "block": dimensions(block),
-            "args": [
-                {"buffer": f"arg{owners[at]}"} if at in arrays else scalar(arg, at) for at, arg in enumerate(args)
-            ],
-            "buffer": [
-                save_array(arrays[at], f"arg{at}", Path(scratch, f"arg{at}")) for at in sorted({*owners.values()})
-            ],
+            "args": [entry(arg, at, buffers) for at, arg in enumerate(args)],
+            "buffer": [save_array(array, name, Path(scratch, name)) for name, array in contents.items()],
             "symbol": [
                 save_array(array, name, Path(scratch, f"symbol{at}"))
                 for at, (name, array) in enumerate((symbols or {}).items())
@@ -175,11 +210,12 @@ def launch(
             tomli_w.dumps({key: value for key, value in file.items() if value or key == "args"} | keys),
             encoding="utf-8",
         )
-        result = run(path, gpu, settings, outputs=True, page=page, warm=warm, threads=threads)
+        try:
+            result = run(path, gpu, settings, outputs=True, page=page, warm=warm, threads=threads)
+        except InputError as error:
+            raise in_callers_terms(error, path) from None
     after = result.outputs
-    result.outputs = {
-        at: after[f"arg{owners[at]}"].view(array.dtype).reshape(array.shape) for at, array in arrays.items()
-    }
+    result.outputs = {at: after[buffers[at]].view(array.dtype).reshape(array.shape) for at, array in arrays.items()}
     result.outputs |= {
         name: after[name].view(array.dtype).reshape(array.shape) for name, array in (symbols or {}).items()
     }

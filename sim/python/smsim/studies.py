@@ -92,12 +92,13 @@ def sensitivity(
     range: str | None = None,
     first: int | None = None,
     cold: bool = False,
+    warm: bool = False,
     threads: int | None = None,
 ) -> pandas.DataFrame:
     """Ranks the parameters by how much each moves the kernels, as `smsim sensitivity` does."""
     paths = [sources] if isinstance(sources, str | os.PathLike) else sources
     options = flags(csv="-", compare=compare, factor=factor, threads=threads)
-    options += flags(kernel=kernel, range=range, first=first, cold=cold)
+    options += flags(kernel=kernel, range=range, first=first, cold=cold, warm=warm)
     options += [f"--only={pattern}" for pattern in ([only] if isinstance(only, str) else only)]
     return read_table(
         io.StringIO(call(["sensitivity", *map(os.path.abspath, paths), *gpu_flags(gpu, settings), *options]))

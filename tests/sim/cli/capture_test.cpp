@@ -64,7 +64,7 @@ TEST_F(Replay, EveryKernelWritesWhatTheGpuDid) {
   EXPECT_THAT(outcome.out, AllOf(ContainsRegex("\n +9 +[0-9,]+ +[0-9.]+ us +2 +128  exact +neighbours\n"),
                                  ContainsRegex("\n +2 .*%  tile\n"), ContainsRegex("\n +1 .*%  attributes/helper\n"),
                                  HasSubstr("22 of 22 wrote the GPU's bytes")));
-  EXPECT_THAT(contents("all.csv"), AllOf(StartsWith("index,kernel,gpu,range,check,error,"),
+  EXPECT_THAT(contents("all.csv"), AllOf(StartsWith("launch,kernel,gpu,range,check,error,"),
                                          HasSubstr("\n12,_Z3addPKiPii,h100,attributes/helper,exact,,")));
   EXPECT_EQ(outcome.err, "");
   const char* const from_host = "/metrics/lts__t_sectors_aperture_sysmem_op_read.sum";

@@ -80,8 +80,20 @@ TEST_F(Cli, BadInputOrUsageGivesStatus2AndSaysWhy) {
       fmt::format(
           "cubin = '{}/tests/kernels/module.cubin'\nkernel = 'nothing'\ngrid = 100000\nblock = 32\ncooperative = true",
           SMSIM_SOURCE_DIR));
+  scratch_.write("my.toml", "extends = 'h100'");
+  scratch_.write("text.toml", "cubin = 'k.ptx'");
+  scratch_.write("program", "\177ELF");
   const std::vector<std::pair<Words, std::string>> mistakes{
       {{}, "Usage"},
+      {{"run", launch, "--gpu", "my"}, "did you mean `my.toml`?"},
+      {{"run", launch, "--gpu", "xy"}, "`xy`; the choices are"},
+      {{"run", launch, "--set", "banks=4"}, "`register_file.banks`"},
+      {{"run", launch, "--set", "register_file.entries=4"}, "did you mean `register_file.cache_entries`?"},
+      {{"run", "text.toml"}, "goes by `source`"},
+      {{"run", "program"}, "smsim exec"},
+      {{"loop", launch}, "give a cubin"},
+      {{"convert", launch, "--to", "accelsim", "-o", "out"}, "did you mean `accel-sim`"},
+      {{"calibrate", "--fit-only", "--measurements", "good.smt", "-o", "a.toml"}, "a whole folder"},
       {{"rnu"}, "did you mean `run`"},
       {{"run"}, "name a file"},
       {{"run", launch, launch}, "too many"},
@@ -107,6 +119,25 @@ TEST_F(Cli, BadInputOrUsageGivesStatus2AndSaysWhy) {
     EXPECT_EQ(std::tuple(outcome.status, outcome.out), std::tuple(2, "")) << message;
     EXPECT_THAT(outcome.err, HasSubstr(message));
   }
+}
+
+TEST_F(Cli, TheUsagePutsFlagsBeforeAProgram) {
+  EXPECT_THAT(smsim({"exec", "--help"}).out, HasSubstr("smsim exec [FLAGS] -- PROGRAM [ARGUMENT...]\n"));
+  EXPECT_THAT(smsim({"run", "--help"}).out, HasSubstr("smsim run INPUT [FLAGS]\n"));
+}
+
+TEST_F(Cli, ConvertTakesTheFormatFromTheOutputsName) {
+  ASSERT_EQ(smsim({"convert", calls(), "-o", "a.smt"}).status, 0);
+  EXPECT_EQ(cycles(result({"a.smt"})), cycles(result({calls()})));
+}
+
+TEST_F(Cli, ACubinsKernelGoesByAPartThatNoOtherHas) {
+  const std::string cubin = SMSIM_SOURCE_DIR "/tests/kernels/module.cubin";
+  const Outcome whole = smsim({"patch", cubin, "--kernel", "talking_stopwatch"});
+  ASSERT_EQ(whole.status, 0);
+  EXPECT_EQ(smsim({"patch", cubin, "--kernel", "talking"}).out, whole.out);
+  EXPECT_EQ(smsim({"patch", cubin, "--kernel", "stopwatch"}).status, 0);
+  EXPECT_EQ(smsim({"patch", cubin, "--kernel", "watch"}).status, 2);
 }
 
 TEST_F(Cli, HelpVersionAndConfigGoToStdout) {

@@ -97,4 +97,7 @@ class Loop(Workbench):
             self.assertIn(message, self.smsim("loop", "-", stdin=text, status=2))
         self.assertIn("is in none of the loops", self.smsim("loop", CUBIN, "--at", "0x0", status=2))
         self.assertIn("--memory cannot be", self.smsim("loop", CUBIN, "--memory", "l3", status=2))
+        listing = "Function : one_a\nFROB R0\nFunction : one_b\nFRIB R0\n"
+        self.assertIn("FRIB", self.smsim("loop", "-", "--kernel", "_b", stdin=listing, status=2))
+        self.assertIn("has 2 functions", self.smsim("loop", "-", "--kernel", "one", stdin=listing, status=2))
         self.assertIn("--kernel picks one", self.smsim("loop", FIXES / "ring.cubin", status=2))

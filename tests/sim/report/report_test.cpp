@@ -64,7 +64,7 @@ TEST(Json, WholeNumbersAreIntegersAndNamesAreEscaped) {
 
 TEST(Csv, ANameStaysTextInASpreadsheet) {
   EXPECT_THAT(csv_report(results_of("=SUM(1,\"2\")")),
-              AllOf(::testing::StartsWith("index,kernel,gpu,dram__bytes_read.sum,gpc__"),
+              AllOf(::testing::StartsWith("launch,kernel,gpu,dram__bytes_read.sum,gpc__"),
                     HasSubstr("\n3,\"'=SUM(1,\"\"2\"\")\",h100,1000000000000,4000,2020,1250.5,")));
 }
 

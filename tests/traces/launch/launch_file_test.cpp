@@ -4,6 +4,9 @@
 
 #include "support/environment.h"
 #include "support/module_launch.h"
+#include "traces/launch/arguments.h"
+#include "traces/support/text.h"
+#include "traces/support/warnings.h"
 
 namespace smsim {
 namespace {
@@ -83,6 +86,47 @@ args = [{ hex = "7F" }, { struct = [{ at = 8, i16 = -2 }, { at = 0, buffer = "a"
               ElementsAre(0x7f, launch.allocations.back().address + 4, 0xfffe, 0x3ff0000000000000));
 }
 
+TEST(LaunchFile, MembersWithNoOffsetLieAsInCpp) {
+  const Launch launch = one_thread("arguments", R"(args = [{ bool = true },
+  { struct = [{ bool = true }, { i16 = 2 }, { u8 = 3 }, { at = 6, u8 = 4 }, { i32 = 5 }] }, { f64 = 0 }])");
+  EXPECT_THAT(elements<std::uint64_t>(launch.parameters), ElementsAre(1, 0x0004'0003'0002'0001, 5, 0));
+}
+
+TEST(LaunchFile, WhatIsLegalButLikelyAMistakeGivesAWarning) {
+  const Scratch scratch;
+  scratch.write("data.bin", "12345678");
+  const auto warnings = [&](const char* rest) {
+    std::vector<std::string> said;
+    const WarningCollector collector(said);
+    load_launch(module_launch(scratch, fmt::format("grid = 1\nblock = 1\n{}", rest)));
+    return said;
+  };
+  EXPECT_THAT(warnings("kernel = 'calls'\nargs = [{ u64 = 0 }, { i32 = 2 }]"), ElementsAre());
+  EXPECT_THAT(warnings("kernel = 'calls'\nargs = [{ f64 = 1 }, { f32 = 2 }]"),
+              ElementsAre(HasSubstr("as `int*`"),
+                          HasSubstr(":5: argument 2 of 2 is given as f32, and the kernel reads its bits as `int`")));
+  EXPECT_THAT(
+      warnings(
+          "kernel = 'nothing'\nbuffer = [{ name = 'a', type = 'f32', count = 1, fill = 'file', path = 'data.bin' }]"),
+      ElementsAre(HasSubstr("holds 8 bytes")));
+}
+
+TEST(LaunchFile, AnIntegerForAFloatGivesAWarningUnlessItLooksLikeItsBits) {
+  std::vector<std::string> said;
+  const WarningCollector collector(said);
+  // k<2>(std::pair<int, float>, float, float)
+  check_argument_types(toml_file::parse("args = [{ i64 = 1 }, { i32 = 0x40000000 }, { i32 = 2 }]", "k.toml"),
+                       "_Z1kILi2EEvSt4pairIifEff");
+  EXPECT_THAT(said, ElementsAre("k.toml:1: argument 3 of 3 is given as i32, and the kernel reads its bits as `float`"));
+}
+
+TEST(LaunchFile, SpacesInAKernelsNameCountOnlyBetweenWords) {
+  const std::string symbol = "_Z1kIjLi0EEvPf";
+  for (const char* name : {"k<unsigned int,0>", "k< unsigned  int, 0 >", "void k<unsigned int, 0>(float *)"})
+    EXPECT_TRUE(names_symbol(name, symbol)) << name;
+  for (const char* name : {"k<unsignedint,0>", " ", "id k"}) EXPECT_FALSE(names_symbol(name, symbol)) << name;
+}
+
 TEST(LaunchFile, ATensorMapHasTheDriversLayout) {
   const Launch launch = one_thread("tiles", R"(args = [{ tensor_map = "m" }]
 buffer = [{ name = "a", type = "bf16", count = 8 }]
@@ -155,6 +199,8 @@ TEST(LaunchFile, AMistakeIsGivenWithItsLineAndRemedy) {
       {takes_three + "args = [{ buffer = 'b' }, {}, {}]", ":5: no .*buffer.* is named `b`"},
       {takes_three + "args = [{ i8 = 1 }, { struct = [{ at = 0, u64 = 0 }, { at = 7, u8 = 1 }] }, {}]",
        ":5: .*overlaps"},
+      {takes_three + "args = [{ i8 = 1 }, { struct = [{ hex = '00' }] }, {}]", ":5: .*needs its byte offset"},
+      {buffer + "fill = 'file'\npath = 'a.npy'", ":10: .*tofile"},
       {idle + "[buffer]\nname = 'a'", ":5: .*two brackets"},
       {idle + "buffer = [{ name = '../a', type = 'u8', count = 1 }]", ":5: .*slash"},
       {idle + "buffer = [{ name = 'a', type = 'float', count = 1 }]", ":5: .*f32"},
