@@ -39,8 +39,34 @@ void launch_packed() {
   cuLaunchKernelEx(&config, saxpy, nullptr, extra);
 }
 
+void launch_with(const CUlaunchAttribute& attribute, CUstream on) {
+  CUlaunchAttribute copy = attribute;
+  const CUlaunchConfig config{2, 1, 1, 256, 1, 1, 0, on, &copy, 1};
+  cuLaunchKernelEx(&config, saxpy, each, nullptr);
+}
+
+void set_cluster() {
+  auto* const kernel = reinterpret_cast<CUkernel>(saxpy);
+  cuKernelSetAttribute(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH, 2, kernel, 0);
+  cuKernelSetAttribute(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT, 1, kernel, 0);
+  cuKernelSetAttribute(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH, 1, kernel, 0);
+}
+
+// The first to the host, and the other two to the GPU.
+void prefetch_batch() {
+  CUdeviceptr starts[] = {0x1000, 0x2000, 0x3000};
+  std::size_t sizes[] = {16, 32, 48};
+  CUmemLocation places[] = {{CU_MEM_LOCATION_TYPE_HOST, 0}, {CU_MEM_LOCATION_TYPE_DEVICE, 0}};
+#if CUDA_VERSION >= 13000
+  std::size_t firsts[] = {0, 1};
+  cuMemPrefetchBatchAsync(starts, sizes, 3, places, firsts, 2, 0, stream);
+#else
+  for (int i = 0; i < 3; ++i) cuMemPrefetchAsync_v2(starts[i], sizes[i], places[i > 0], 0, stream);
+#endif
+}
+
 // Two kernels, with something between them.
-void launch_graph(const std::function<void()>& between) {
+void launch_graph(const std::function<void()>& between, unsigned flags = 0) {
   CUgraph graph = nullptr;
   CUgraphExec executable = nullptr;
   cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
@@ -48,7 +74,7 @@ void launch_graph(const std::function<void()>& between) {
   between();
   launch(3, stream);
   cuStreamEndCapture(stream, &graph);
-  cuGraphInstantiateWithFlags(&executable, graph, 0);
+  cuGraphInstantiateWithFlags(&executable, graph, flags);
   cuGraphLaunch(executable, stream);
 }
 
@@ -97,6 +123,24 @@ int main(int argc, char** argv) {
            cuStreamUpdateCaptureDependencies_v2(stream, nullptr, nullptr, 0, CU_STREAM_SET_CAPTURE_DEPENDENCIES);
          });
        }},
+      {"ranked graph", [] { launch_graph([] {}, CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY); }},
+      {"plain priority",
+       [] {
+         launch_with({CU_LAUNCH_ATTRIBUTE_PRIORITY, {}, {}}, apart);
+       }},
+      {"triggering",
+       [] {
+         launch_with({CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT, {}, {}}, stream);
+       }},
+      {"new stream", [] { cuStreamCreateWithPriority(&stream, 0, 0); }},
+      {"fill", [] { cuMemsetD32(given.x, 0, 1); }},
+      {"copy", [] { cuMemcpyDtoD(given.y, given.x, 4); }},
+      {"unified copy", [] { cuMemcpy(given.y, given.x, 4); }},
+      {"unified download", [&] { cuMemcpy(reinterpret_cast<CUdeviceptr>(values.data()), given.x, 4); }},
+      {"upload", [&] { cuMemcpyHtoD(given.x, values.data(), 4); }},
+      {"cluster", set_cluster},
+      {"variable", [] { cuModuleGetGlobal(&given.x, nullptr, nullptr, "elsewhere"); }},
+      {"prefetch batch", prefetch_batch},
       {"prefer l1", [] { cuFuncSetCacheConfig(saxpy, CU_FUNC_CACHE_PREFER_L1); }},
       {"prefetch",
        [] {

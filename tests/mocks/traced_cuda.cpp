@@ -37,7 +37,9 @@ struct CUgraphNode_st {
 struct CUgraph_st {
   std::vector<CUgraphNode> nodes;  // chains, each from a root on
 };
-struct CUgraphExec_st : CUgraph_st {};
+struct CUgraphExec_st : CUgraph_st {
+  cuuint64_t flags;
+};
 
 namespace {
 
@@ -55,7 +57,13 @@ constexpr std::array kTraced{"",
                              "cuStreamWaitEvent",
                              "cuStreamSynchronize",
                              "cuFuncSetCacheConfig",
-                             "cuMemPrefetchAsync_v2"};
+                             "cuMemPrefetchAsync_v2",
+                             "cuMemPrefetchBatchAsync",
+                             "cuMemcpyDtoD_v2",
+                             "cuMemcpy",
+                             "cuMemsetD32_v2",
+                             "cuKernelSetAttribute",
+                             "cuModuleGetGlobal_v2"};
 constexpr std::array<std::pair<std::size_t, std::size_t>, 4> kSlots{{{0, 4}, {4, 4}, {8, 8}, {16, 8}}};
 
 CUpti_CallbackFunc callback = nullptr;
@@ -194,8 +202,29 @@ CUresult cuMemFree(CUdeviceptr address) {
 }
 
 CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t bytes) {
-  std::memcpy(host(to), host(from), bytes);
-  return sticky;
+  return traced("cuMemcpy", cuMemcpy_params{to, from, bytes}, [&] {
+    std::memcpy(host(to), host(from), bytes);
+    return sticky;
+  });
+}
+
+CUresult cuMemcpyDtoD(CUdeviceptr to, CUdeviceptr from, size_t bytes) {
+  return traced("cuMemcpyDtoD_v2", 0, [&] { return cuMemcpy(to, from, bytes); });
+}
+
+CUresult cuMemsetD32(CUdeviceptr to, unsigned value, size_t count) {
+  return traced("cuMemsetD32_v2", 0, [&] {
+    std::fill_n(static_cast<unsigned*>(host(to)), count, value);
+    return sticky;
+  });
+}
+
+CUresult cuModuleGetGlobal(CUdeviceptr* address, size_t* bytes, CUmodule module, const char* name) {
+  static std::array<float, 512> variable{1, 2, 3};
+  return traced("cuModuleGetGlobal_v2", cuModuleGetGlobal_v2_params{address, bytes, module, name}, [&] {
+    if (bytes != nullptr) *bytes = sizeof variable;
+    return answer(address, reinterpret_cast<CUdeviceptr>(variable.data()));
+  });
 }
 
 CUresult cuMemcpyDtoH(void* to, CUdeviceptr from, size_t bytes) {
@@ -232,8 +261,10 @@ CUresult cuLaunchHostFunc(CUstream stream, CUhostFn, void*) {
 }
 
 CUresult cuMemHostRegister(void*, size_t, unsigned) { return CUDA_SUCCESS; }
-CUresult cuPointerGetAttribute(void* owner, CUpointer_attribute, CUdeviceptr) {
-  return answer(static_cast<int*>(owner), 0);
+CUresult cuPointerGetAttribute(void* value, CUpointer_attribute attribute, CUdeviceptr address) {
+  if (attribute != CU_POINTER_ATTRIBUTE_MEMORY_TYPE) return answer(static_cast<int*>(value), 0);
+  return allocations.contains(address) ? answer(static_cast<CUmemorytype*>(value), CU_MEMORYTYPE_DEVICE)
+                                       : CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult cuLibraryGetKernel(CUkernel* kernel, CUlibrary, const char*) { return answer(kernel, &the_kernel); }
@@ -288,6 +319,18 @@ CUresult cuMemPrefetchAsync_v2(CUdeviceptr start, size_t bytes, CUmemLocation to
   return traced("cuMemPrefetchAsync_v2", cuMemPrefetchAsync_v2_params{start, bytes, to, flags, stream},
                 [] { return CUDA_SUCCESS; });
 }
+#if CUDA_VERSION >= 13000
+CUresult cuMemPrefetchBatchAsync(CUdeviceptr* starts, size_t* sizes, size_t count, CUmemLocation* to, size_t* firsts,
+                                 size_t places, unsigned long long flags, CUstream stream) {
+  return traced("cuMemPrefetchBatchAsync",
+                cuMemPrefetchBatchAsync_params{starts, sizes, count, to, firsts, places, flags, stream},
+                [] { return CUDA_SUCCESS; });
+}
+#endif
+CUresult cuKernelSetAttribute(CUfunction_attribute attribute, int value, CUkernel kernel, CUdevice device) {
+  return traced("cuKernelSetAttribute", cuKernelSetAttribute_params{attribute, value, kernel, device},
+                [] { return CUDA_SUCCESS; });
+}
 CUresult cuEventRecord(CUevent event, CUstream stream) {
   return traced("cuEventRecord", cuEventRecord_params{event, stream}, [] { return CUDA_SUCCESS; });
 }
@@ -340,7 +383,10 @@ CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType* type) { return an
 CUresult cuGraphMemsetNodeGetParams(CUgraphNode node, CUDA_MEMSET_NODE_PARAMS* fill) {
   return answer(fill, node->fill);
 }
-CUresult cuGraphKernelNodeGetAttribute(CUgraphNode, CUkernelNodeAttrID, CUkernelNodeAttrValue*) { return CUDA_SUCCESS; }
+CUresult cuGraphKernelNodeGetAttribute(CUgraphNode, CUkernelNodeAttrID id, CUkernelNodeAttrValue* value) {
+  return id == CU_LAUNCH_ATTRIBUTE_PRIORITY ? answer(&value->priority, -1) : CUDA_SUCCESS;
+}
+CUresult cuGraphExecGetFlags(CUgraphExec executable, cuuint64_t* flags) { return answer(flags, executable->flags); }
 
 CUresult cuGraphKernelNodeGetParams(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS* parameters) {
   for (std::size_t i = 0; i < kSlots.size(); ++i) node->each[i] = &node->parameters[kSlots[i].first];
@@ -349,8 +395,9 @@ CUresult cuGraphKernelNodeGetParams(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS* p
 }
 
 CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph, unsigned long long flags) {
-  return traced("cuGraphInstantiateWithFlags", cuGraphInstantiateWithFlags_params{executable, graph, flags},
-                [&] { return answer(executable, new CUgraphExec_st{*graph}); });
+  return traced("cuGraphInstantiateWithFlags", cuGraphInstantiateWithFlags_params{executable, graph, flags}, [&] {
+    return answer(executable, new CUgraphExec_st{*graph, flags});
+  });
 }
 
 CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {

@@ -10,10 +10,13 @@ namespace {
 namespace fs = std::filesystem;
 using capture::Folder;
 using capture::Record;
+using ::testing::Contains;
 using ::testing::ContainsRegex;
 using ::testing::ElementsAre;
 using ::testing::IsEmpty;
 using ::testing::Not;
+using ::testing::Optional;
+using ::testing::Pair;
 
 class Replay : public Cli {
  protected:
@@ -123,6 +126,7 @@ TEST_F(Replay, ASweepWarnsAsARunDoesEvenOfPointsThatItReuses) {
 TEST_F(Replay, LaunchesAreChosenByIndexNameRangeAndCount) {
   EXPECT_THAT(indices({"--kernel", "8-10"}), ElementsAre(8, 9, 10));
   EXPECT_THAT(indices({"--kernel", "t?le("}), ElementsAre(13, 14));
+  EXPECT_THAT(indices({"--kernel", "add(int const*,int*,int)", "--range", "helper"}), ElementsAre(12));
   EXPECT_THAT(indices({"--range", "attr*/help"}), ElementsAre(12));
   EXPECT_THAT(indices({"--range", "module", "--first", "1"}), ElementsAre(0, 2));
   EXPECT_THAT(smsim({"run", path_, "--range", "nowhere"}).err,
@@ -346,6 +350,36 @@ TEST_F(Capture, ALaunchHasItsStreamsPriorityItsCachePreferenceAndItsPrefetches) 
   EXPECT_EQ(std::tuple(all[0].priority, all[0].carve_out, all[0].prefetched.size()),
             std::tuple(0, std::optional<int>(), 1));
   EXPECT_EQ(std::tuple(all[1].priority, all[1].carve_out, all[1].prefetched.size()), std::tuple(-2, 0, 0));
+}
+
+TEST_F(Capture, OnlyACopyThatTouchesTheHostMakesItWait) {
+  capture({}, {"launch", "copy", "unified copy", "fill", "apart", "unified download", "apart", "launch", "upload",
+               "apart"});
+  const std::vector<Record> all = launches();
+  EXPECT_THAT(all[1].after, Optional(IsEmpty()));
+  EXPECT_THAT(all[2].after, Optional(Contains(Pair(all[0].stream, 0))));
+  EXPECT_THAT(all[4].after, Optional(Contains(Pair(all[0].stream, 3))));
+}
+
+TEST_F(Capture, AFillOnTheLegacyStreamAndAKernelsOwnEventOrderOtherStreams) {
+  for (const Words& actions : {Words{"blocking", "fill", "new stream", "blocking"}, {"triggering", "wait", "apart"}}) {
+    capture({}, actions);
+    EXPECT_EQ(launches().at(1).after, (capture::LatestLaunches{{launches()[0].stream, 0}})) << actions[0];
+  }
+}
+
+// The mock's nodes have -1, the graphs' stream 0, and the last launch's stream -2.
+TEST_F(Capture, ANodesPriorityCountsOnlyWhereItsGraphAsksAndALaunchsAlways) {
+  capture({}, {"graph", "ranked graph", "plain priority"});
+  const std::vector<Record> all = launches();
+  EXPECT_EQ(std::tuple(all.at(0).priority, all.at(2).priority, all.at(4).priority), std::tuple(0, -1, 0));
+}
+
+TEST_F(Capture, ALaunchHasItsFunctionsClusterABatchOfPrefetchesAndAnotherModulesVariable) {
+  capture({}, {"cluster", "prefetch batch", "variable", "launch"});
+  EXPECT_EQ(launches().at(0).cluster, (Dim3{2, 1, 1}));
+  EXPECT_THAT(launches()[0].prefetched, ElementsAre(Pair(0x2000, 32), Pair(0x3000, 48)));
+  EXPECT_EQ(Folder(scratch_.path() / "out").regions(launches()[0]).size(), 3);
 }
 
 TEST_F(Capture, OtherMemoryStandsInForAGraphsOwn) {

@@ -51,6 +51,7 @@ void Call::apply(CUlaunchAttributeID id, const CUlaunchAttributeValue& value) {
       break;
     case CU_LAUNCH_ATTRIBUTE_PRIORITY:
       record.priority = value.priority;
+      own_priority = true;
       break;
     case CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT:
       if (value.sharedMemCarveout <= 100) record.carve_out = value.sharedMemCarveout;  // the default is -1

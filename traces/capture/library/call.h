@@ -28,6 +28,7 @@ struct Call {
 
   CUfunction handle;  // or a CUkernel, which the driver takes in its place
   Record record;
+  bool own_priority = false;  // it does not take its stream's
 
  private:
   bool is_function() const;

@@ -12,9 +12,17 @@ namespace {
 
 void share(Visit& visit) { visit.shared = std::shared_lock(visit.gate); }
 
+CUstream meant_by(const Visit& visit, CUstream stream) {
+  return stream == nullptr && visit.per_thread_stream ? CU_STREAM_PER_THREAD : stream;
+}
+
+StreamOrder::Stream queue_of(const Visit& visit, CUstream stream) {
+  return visit.recorder.identify(meant_by(visit, stream));
+}
+
 // Nothing while the stream is being captured into a graph: what is launched on it then does not run.
-std::optional<CUstream> running_stream(const Visit& visit, CUstream stream) {
-  if (stream == nullptr && visit.per_thread_stream) stream = CU_STREAM_PER_THREAD;
+std::optional<CUstream> running_stream(const Visit& visit, CUstream named) {
+  CUstream stream = meant_by(visit, named);
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
   SMSIM_TRY(cuStreamIsCapturing, stream, &status);
   return status == CU_STREAM_CAPTURE_STATUS_NONE ? std::optional(stream) : std::nullopt;
@@ -24,7 +32,7 @@ void enter_launch(Visit& visit, Call given, CUstream named, void** each, void** 
   const std::optional<CUstream> stream = running_stream(visit, named);
   if (!stream) return;
   Call& call = visit.call.emplace(std::move(given));
-  visit.chosen = visit.recorder.admit(call.record, *stream);
+  visit.chosen = visit.recorder.admit(call, *stream);
   if (!visit.chosen) return share(visit);
   visit.alone = std::unique_lock(visit.gate);
   CUlaunchAttributeValue policy{};
@@ -76,11 +84,28 @@ void leave_launch(Visit& visit) {
   }
 }
 
+// What waits for the kernel's trigger is taken to wait for its end.
+void leave_extended_launch(Visit& visit) {
+  leave_launch(visit);
+  if (!visit.call || !visit.succeeded) return;
+  const CUlaunchConfig& config = *visit.given<cuLaunchKernelEx_params>().config;
+  for (const CUlaunchAttribute& each : std::span(config.attrs, config.numAttrs)) {
+    if (each.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT)
+      visit.recorder.order.recorded(each.value.programmaticEvent.event, queue_of(visit, config.hStream));
+  }
+}
+
 void enter_graph_launch(Visit& visit) {
   const auto& given = visit.given<cuGraphLaunch_params>();
   const std::optional<CUstream> stream = running_stream(visit, given.hStream);
   if (!stream) return;
   std::vector<Step> steps = visit.recorder.graphs.steps(given.hGraph);
+  cuuint64_t flags = 0;
+  SMSIM_TRY(cuGraphExecGetFlags, given.hGraph, &flags);
+  for (Step& step : steps) {
+    if (auto* call = std::get_if<Call>(&step.work))
+      call->own_priority = (flags & CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY) != 0;
+  }
   const std::vector<std::size_t> chosen = visit.recorder.admit(steps, *stream);
   if (chosen.empty()) return share(visit);
   visit.alone = std::unique_lock(visit.gate);
@@ -142,6 +167,21 @@ void set_node(Recorder& recorder, const cuGraphExecNodeSetParams_params& given) 
   if (node.type == CU_GRAPH_NODE_TYPE_GRAPH) set(Step::Opaque{"a change to a child graph"});
 }
 
+// A kernel may be given the address of another module's variable. The program need not have asked for its size.
+struct Variable {
+  CUdeviceptr address = 0;
+  std::size_t bytes = 0;
+};
+
+// Each location holds from its index on.
+[[maybe_unused]] constexpr auto kPrefetchBatch = [](Recorder& to, const auto& given) {
+  for (std::size_t index = 0, next = 0; index < given.count; ++index) {
+    if (next < given.numPrefetchLocs && given.prefetchLocIdxs[next] == index) ++next;
+    to.prefetched(given.dptrs[index], given.sizes[index],
+                  given.prefetchLocs[next - 1].type == CU_MEM_LOCATION_TYPE_DEVICE);
+  }
+};
+
 using Table = std::map<std::string_view, Hook>;
 
 Table memory_hooks() {
@@ -149,53 +189,65 @@ Table memory_hooks() {
     to.allocations.add(Place::kDevice, *given.dptr, given.bytesize);
   };
   const auto host = [](Recorder& to, const auto& given) { to.allocations.add_host(*given.pp, given.bytesize); };
-  // A kernel may be given the address of another module's variable.
-  const auto variable = [](Recorder& to, const auto& given) {
-    if (given.dptr != nullptr && given.bytes != nullptr) to.allocations.add(Place::kDevice, *given.dptr, *given.bytes);
-  };
   const auto free_device = [](Allocations& from, const auto& given) { from.remove(given.dptr); };
   const auto free_host = [](Allocations& from, const auto& given) { from.remove_host(given.p); };
   return {
-      {"cuMemAlloc_v2", after<cuMemAlloc_v2_params>(device)},
-      {"cuMemAllocAsync", after<cuMemAllocAsync_params>(device)},
-      {"cuMemAllocFromPoolAsync", after<cuMemAllocFromPoolAsync_params>(device)},
-      {"cuMemAllocPitch_v2", after<cuMemAllocPitch_v2_params>([](Recorder& to, const auto& given) {
-         to.allocations.add(Place::kDevice, *given.dptr, *given.pPitch * given.Height);
-       })},
-      {"cuMemAllocManaged", after<cuMemAllocManaged_params>([](Recorder& to, const auto& given) {
-         to.allocations.add(Place::kManaged, *given.dptr, given.bytesize);
-       })},
-      {"cuMemMap", after<cuMemMap_params>([](Recorder& to, const auto& given) {
-         to.allocations.add(place_of(given.handle), given.ptr, given.size, true);
-       })},
-      {"cuMemHostAlloc", after<cuMemHostAlloc_params>(host)},
-      {"cuMemAllocHost_v2", after<cuMemAllocHost_v2_params>(host)},
-      {"cuMemHostRegister_v2", after<cuMemHostRegister_v2_params>([](Recorder& to, const auto& given) {
-         to.allocations.add_host(given.p, given.bytesize);
-       })},
-      {"cuIpcOpenMemHandle_v2",
-       after<cuIpcOpenMemHandle_v2_params>([](Recorder& to, const auto& given) { add_imported(to, *given.pdptr); })},
-      {"cuMemPoolImportPointer",
-       after<cuMemPoolImportPointer_params>([](Recorder& to, const auto& given) { add_imported(to, *given.ptr_out); })},
-      {"cuExternalMemoryGetMappedBuffer",
-       after<cuExternalMemoryGetMappedBuffer_params>([](Recorder& to, const auto& given) {
-         to.allocations.add(Place::kDevice, *given.devPtr, given.bufferDesc->size);
-       })},
-      {"cuModuleGetGlobal_v2", after<cuModuleGetGlobal_v2_params>(variable)},
-      {"cuLibraryGetGlobal", after<cuLibraryGetGlobal_params>(variable)},
-      {"cuMemPrefetchAsync", after<cuMemPrefetchAsync_params>([](Recorder& to, const auto& given) {
-         to.prefetched(given.devPtr, given.count, given.dstDevice != CU_DEVICE_CPU);
-       })},
-      {"cuMemPrefetchAsync_v2", after<cuMemPrefetchAsync_v2_params>([](Recorder& to, const auto& given) {
-         to.prefetched(given.devPtr, given.count, given.location.type == CU_MEM_LOCATION_TYPE_DEVICE);
-       })},
-      {"cuMemFree_v2", freeing<cuMemFree_v2_params>(free_device)},
-      {"cuMemFreeAsync", freeing<cuMemFreeAsync_params>(free_device)},
-      {"cuIpcCloseMemHandle", freeing<cuIpcCloseMemHandle_params>(free_device)},
-      {"cuMemUnmap",
-       freeing<cuMemUnmap_params>([](Allocations& from, const auto& given) { from.remove(given.ptr, given.size); })},
-      {"cuMemFreeHost", freeing<cuMemFreeHost_params>(free_host)},
-      {"cuMemHostUnregister", freeing<cuMemHostUnregister_params>(free_host)},
+    {"cuMemAlloc_v2", after<cuMemAlloc_v2_params>(device)}, {"cuMemAllocAsync", after<cuMemAllocAsync_params>(device)},
+        {"cuMemAllocFromPoolAsync", after<cuMemAllocFromPoolAsync_params>(device)},
+        {"cuMemAllocPitch_v2", after<cuMemAllocPitch_v2_params>([](Recorder& to, const auto& given) {
+           to.allocations.add(Place::kDevice, *given.dptr, *given.pPitch * given.Height);
+         })},
+        {"cuMemAllocManaged", after<cuMemAllocManaged_params>([](Recorder& to, const auto& given) {
+           to.allocations.add(Place::kManaged, *given.dptr, given.bytesize);
+         })},
+        {"cuMemMap", after<cuMemMap_params>([](Recorder& to, const auto& given) {
+           to.allocations.add(place_of(given.handle), given.ptr, given.size, true);
+         })},
+        {"cuMemHostAlloc", after<cuMemHostAlloc_params>(host)},
+        {"cuMemAllocHost_v2", after<cuMemAllocHost_v2_params>(host)},
+        {"cuMemHostRegister_v2", after<cuMemHostRegister_v2_params>([](Recorder& to, const auto& given) {
+           to.allocations.add_host(given.p, given.bytesize);
+         })},
+        {"cuIpcOpenMemHandle_v2",
+         after<cuIpcOpenMemHandle_v2_params>([](Recorder& to, const auto& given) { add_imported(to, *given.pdptr); })},
+        {"cuMemPoolImportPointer", after<cuMemPoolImportPointer_params>(
+                                       [](Recorder& to, const auto& given) { add_imported(to, *given.ptr_out); })},
+        {"cuExternalMemoryGetMappedBuffer",
+         after<cuExternalMemoryGetMappedBuffer_params>([](Recorder& to, const auto& given) {
+           to.allocations.add(Place::kDevice, *given.devPtr, given.bufferDesc->size);
+         })},
+        {"cuModuleGetGlobal_v2", after<cuModuleGetGlobal_v2_params>([](Recorder& to, const auto& given) {
+           Variable found;
+           SMSIM_TRY(cuModuleGetGlobal, &found.address, &found.bytes, given.hmod, given.name);
+           to.allocations.add(Place::kDevice, found.address, found.bytes);
+         })},
+        {"cuLibraryGetGlobal", after<cuLibraryGetGlobal_params>([](Recorder& to, const auto& given) {
+           Variable found;
+           SMSIM_TRY(cuLibraryGetGlobal, &found.address, &found.bytes, given.library, given.name);
+           to.allocations.add(Place::kDevice, found.address, found.bytes);
+         })},
+        {"cuLibraryGetManaged", after<cuLibraryGetManaged_params>([](Recorder& to, const auto& given) {
+           Variable found;
+           SMSIM_TRY(cuLibraryGetManaged, &found.address, &found.bytes, given.library, given.name);
+           to.allocations.add(Place::kManaged, found.address, found.bytes);
+         })},
+        {"cuMemPrefetchAsync", after<cuMemPrefetchAsync_params>([](Recorder& to, const auto& given) {
+           to.prefetched(given.devPtr, given.count, given.dstDevice != CU_DEVICE_CPU);
+         })},
+        {"cuMemPrefetchAsync_v2", after<cuMemPrefetchAsync_v2_params>([](Recorder& to, const auto& given) {
+           to.prefetched(given.devPtr, given.count, given.location.type == CU_MEM_LOCATION_TYPE_DEVICE);
+         })},
+#if CUDA_VERSION >= 13000
+        {"cuMemPrefetchBatchAsync", after<cuMemPrefetchBatchAsync_params>(kPrefetchBatch)},
+        {"cuMemDiscardAndPrefetchBatchAsync", after<cuMemDiscardAndPrefetchBatchAsync_params>(kPrefetchBatch)},
+#endif
+        {"cuMemFree_v2", freeing<cuMemFree_v2_params>(free_device)},
+        {"cuMemFreeAsync", freeing<cuMemFreeAsync_params>(free_device)},
+        {"cuIpcCloseMemHandle", freeing<cuIpcCloseMemHandle_params>(free_device)},
+        {"cuMemUnmap",
+         freeing<cuMemUnmap_params>([](Allocations& from, const auto& given) { from.remove(given.ptr, given.size); })},
+        {"cuMemFreeHost", freeing<cuMemFreeHost_params>(free_host)},
+        {"cuMemHostUnregister", freeing<cuMemHostUnregister_params>(free_host)},
   };
 }
 
@@ -204,12 +256,18 @@ Table code_hooks() {
   const Hook load = loading<cuModuleLoadData_params>([](const auto& given) { return *given.module; });
   return {
       {"cuLaunchKernel", {enter_plain_launch, leave_launch}},
-      {"cuLaunchKernelEx", {enter_extended_launch, leave_launch}},
+      {"cuLaunchKernelEx", {enter_extended_launch, leave_extended_launch}},
       {"cuLaunchCooperativeKernel", {enter_cooperative_launch, leave_launch}},
       {"cuFuncSetCacheConfig", after<cuFuncSetCacheConfig_params>(
                                    [](Recorder& to, const auto& given) { to.prefers(given.hfunc, given.config); })},
       {"cuKernelSetCacheConfig", after<cuKernelSetCacheConfig_params>(
                                      [](Recorder& to, const auto& given) { to.prefers(given.kernel, given.config); })},
+      {"cuFuncSetAttribute", after<cuFuncSetAttribute_params>([](Recorder& to, const auto& given) {
+         to.attribute_set(given.hfunc, given.attrib, given.value);
+       })},
+      {"cuKernelSetAttribute", after<cuKernelSetAttribute_params>([](Recorder& to, const auto& given) {
+         to.attribute_set(given.kernel, given.attrib, given.val);
+       })},
       {"cuModuleLoad", load},
       {"cuModuleLoadData", load},
       {"cuModuleLoadDataEx", load},
@@ -294,8 +352,41 @@ Table order_hooks() {
 
 void leave_device_wait(Visit& visit) { visit.recorder.order.all_ended(); }
 
-void leave_blocking_copy(Visit& visit) {
-  visit.recorder.order.stream_ended(visit.recorder.identify(visit.per_thread_stream ? CU_STREAM_PER_THREAD : nullptr));
+bool in_device(CUmemorytype type, CUdeviceptr address) {
+  if (type == CU_MEMORYTYPE_UNIFIED) SMSIM_TRY(cuPointerGetAttribute, &type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address);
+  return type == CU_MEMORYTYPE_DEVICE || type == CU_MEMORYTYPE_ARRAY;
+}
+
+// Of a copy or a fill that is not Async, the host waits only for one that touches its own memory.
+void leave_default_stream(Visit& visit, bool waits) {
+  if (!visit.succeeded) return;
+  StreamOrder& order = visit.recorder.order;
+  waits ? order.stream_ended(queue_of(visit, nullptr)) : order.queued(queue_of(visit, nullptr));
+}
+
+void leave_unified_copy(Visit& visit) {
+  const auto& given = visit.given<cuMemcpy_params>();
+  leave_default_stream(visit,
+                       !in_device(CU_MEMORYTYPE_UNIFIED, given.dst) || !in_device(CU_MEMORYTYPE_UNIFIED, given.src));
+}
+
+template <class Parameters>
+void leave_shaped_copy(Visit& visit) {
+  if (!visit.succeeded) return;
+  const auto& copy = *visit.given<Parameters>().pCopy;
+  leave_default_stream(
+      visit, !in_device(copy.dstMemoryType, copy.dstDevice) || !in_device(copy.srcMemoryType, copy.srcDevice));
+}
+
+Hook transfer_hook(std::string_view function) {
+  const auto has = [&](const char* part) { return function.find(part) != std::string_view::npos; };
+  if (has("Async")) return {share};
+  if (function == "cuMemcpy") return {share, leave_unified_copy};
+  if (has("cpy2D") && has("_v2")) return {share, leave_shaped_copy<cuMemcpy2D_v2_params>};
+  if (has("cpy3DPeer")) return {share, leave_shaped_copy<cuMemcpy3DPeer_params>};
+  if (has("cpy3D_v2")) return {share, leave_shaped_copy<cuMemcpy3D_v2_params>};
+  if (has("Hto") || has("toH")) return {share, [](Visit& visit) { leave_default_stream(visit, true); }};
+  return {share, [](Visit& visit) { leave_default_stream(visit, false); }};
 }
 
 void leave_begin_capture(Visit& visit) { visit.recorder.open_stream_captures += visit.succeeded ? 1 : 0; }
@@ -325,12 +416,12 @@ std::optional<Hook> hook_for(std::string_view function) {
     return all;
   }();
   if (const auto found = kHooks->find(function); found != kHooks->end()) return found->second;
-  // What a wait for a value waits for is not known.
-  if (function.starts_with("cuCtxSynchronize") || function.starts_with("cuStreamWaitValue"))
+  // A wait for a value, and an event of a whole context, are taken to order everything.
+  if (function.starts_with("cuCtxSynchronize") || function.starts_with("cuStreamWaitValue") ||
+      function.starts_with("cuStreamBatchMemOp") || function.ends_with("CtxRecordEvent") ||
+      function.ends_with("CtxWaitEvent"))
     return Hook{nullptr, leave_device_wait};
-  if (function.starts_with("cuMemcpy") && function.find("Async") == std::string_view::npos)
-    return Hook{share, leave_blocking_copy};
-  if (function.starts_with("cuMemcpy") || function.starts_with("cuMemset")) return Hook{share};
+  if (function.starts_with("cuMemcpy") || function.starts_with("cuMemset")) return transfer_hook(function);
   if (function.starts_with("cuStreamBeginCapture")) return Hook{share, leave_begin_capture};
   if (function == "cuStreamEndCapture") return Hook{enter_end_capture, leave_end_capture};
   if (function == "cuLaunch" || function.starts_with("cuLaunchGrid") || function.ends_with("KernelMultiDevice"))

@@ -32,6 +32,11 @@ void read_names(Modules::Image& image) {
   };
   const std::size_t count = header.e_shnum != 0 ? header.e_shnum : section(0).sh_size;
   const std::size_t names = header.e_shstrndx != SHN_XINDEX ? header.e_shstrndx : section(0).sh_link;
+  std::uint64_t far_indices = 0;  // a word for each symbol, where there are too many sections for st_shndx
+  for (std::size_t index = 0; index < std::min(count, bytes.size()); ++index) {
+    if (section(index).sh_type == SHT_SYMTAB_SHNDX && section(section(index).sh_link).sh_type == SHT_SYMTAB)
+      far_indices = section(index).sh_offset;
+  }
   for (std::size_t index = 0; index < std::min(count, bytes.size()); ++index) {
     const Elf64_Shdr table = section(index);
     if (table.sh_type != SHT_SYMTAB) continue;
@@ -39,7 +44,8 @@ void read_names(Modules::Image& image) {
       const auto symbol = read_at<Elf64_Sym>(bytes, table.sh_offset + at);
       if (symbol.st_shndx == SHN_UNDEF) continue;
       const int type = ELF64_ST_TYPE(symbol.st_info);
-      const std::string_view home = text(names, section(symbol.st_shndx).sh_name);
+      const auto far = read_at<Elf64_Word>(bytes, far_indices + at / sizeof(Elf64_Sym) * sizeof(Elf64_Word));
+      const std::string_view home = text(names, section(symbol.st_shndx == SHN_XINDEX ? far : symbol.st_shndx).sh_name);
       if (type == STT_FUNC && (symbol.st_other & kEntryFlag) != 0)
         image.kernels.emplace(text(table.sh_link, symbol.st_name));
       if (type == STT_OBJECT && symbol.st_size > 0 && (home.starts_with(".nv.global") || home == ".nv.constant3"))

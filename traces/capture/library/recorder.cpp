@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -26,7 +27,8 @@ std::string gpu_name() {
 Recorder::Recorder(const std::filesystem::path& folder, Tally& tally)
     : tally_(&tally), folder_(folder), chooser_(folder_.manifest().choice) {}
 
-bool Recorder::number(Record& launch, CUstream stream) {
+bool Recorder::number(Call& call, CUstream stream) {
+  Record& launch = call.record;
   launch.ranges = open_ranges();
   launch.index = tally_->numbered++;
   if (!chooser_.takes(launch)) return false;
@@ -37,14 +39,14 @@ bool Recorder::number(Record& launch, CUstream stream) {
   unsigned long long id = 0;
   SMSIM_TRY(cuStreamGetId, stream, &id);
   launch.stream = id;
-  if (launch.priority == 0) SMSIM_TRY(cuStreamGetPriority, stream, &launch.priority);
+  if (!call.own_priority) SMSIM_TRY(cuStreamGetPriority, stream, &launch.priority);
   return true;
 }
 
-bool Recorder::admit(Record& launch, CUstream stream) {
+bool Recorder::admit(Call& call, CUstream stream) {
   const StreamOrder::Stream queue = identify(stream);
   const std::lock_guard lock(choosing_);
-  const StreamOrder::Node node{number(launch, stream) ? &launch : nullptr};
+  const StreamOrder::Node node{number(call, stream) ? &call.record : nullptr};
   order.launched(queue, {&node, 1});
   return node.launch != nullptr;
 }
@@ -56,7 +58,7 @@ std::vector<std::size_t> Recorder::admit(std::vector<Step>& steps, CUstream stre
   std::vector<StreamOrder::Node> nodes;
   for (Step& step : steps) {
     auto* const call = std::get_if<Call>(&step.work);
-    const bool taken = call != nullptr && step.enabled && number(call->record, stream);
+    const bool taken = call != nullptr && step.enabled && number(*call, stream);
     if (taken) chosen.push_back(nodes.size());
     nodes.push_back({taken ? &call->record : nullptr, step.back});
   }
@@ -72,6 +74,20 @@ void Recorder::prefetched(std::uint64_t address, std::uint64_t bytes, bool to_gp
 void Recorder::prefers(const void* function, CUfunc_cache cache) {
   const std::lock_guard lock(choosing_);
   preferences_[function] = cache;
+}
+
+void Recorder::attribute_set(const void* function, CUfunction_attribute attribute, int value) {
+  const int axis = attribute - CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH;
+  const std::lock_guard lock(choosing_);
+  if (axis >= 0 && axis < 3) clusters_[function][axis] = value;
+}
+
+std::optional<Dim3> Recorder::cluster_of(const Call& call, CUfunction function) {
+  const std::lock_guard lock(choosing_);
+  for (const void* handle : {function, call.handle}) {
+    if (const auto [x, y, z] = clusters_[handle]; std::min({x, y, z}) > 0) return Dim3{x, y, z};
+  }
+  return std::nullopt;
 }
 
 // A percentage comes first, then the function's choice of cache, then the context's.
@@ -114,6 +130,7 @@ std::vector<Region> Recorder::begin(Call& call) {
     const Modules::Code code = modules.code_of(function, launch.kernel);
     if (code.image->hash.empty()) code.image->hash = folder_.store(code.image->bytes);
     launch.cubin = code.image->hash;
+    if (!launch.cluster) launch.cluster = cluster_of(call, function);
     if (!launch.carve_out) launch.carve_out = carve_out_of(call, function);
     std::size_t set_aside = 0;
     if (launch.access_policy && SMSIM_TRY(cuCtxGetLimit, &set_aside, CU_LIMIT_PERSISTING_L2_CACHE_SIZE) == CUDA_SUCCESS)

@@ -51,6 +51,11 @@ void StreamOrder::launched(Stream stream, std::span<const Node> nodes) {
   }
 }
 
+void StreamOrder::queued(Stream stream) {
+  const std::lock_guard lock(mutex_);
+  enqueue(stream);
+}
+
 void StreamOrder::recorded(const void* event, Stream stream) {
   const std::lock_guard lock(mutex_);
   events_[event] = enqueue(stream);

@@ -27,6 +27,8 @@ class StreamOrder {
 
   // Sets each launch's `after`. One that may run beside the last of its stream goes to a further branch of the stream.
   void launched(Stream stream, std::span<const Node> nodes);
+  // A copy or a fill, which the host does not wait for.
+  void queued(Stream stream);
   void recorded(const void* event, Stream stream);
   void awaited(const void* event, Stream stream);
 
