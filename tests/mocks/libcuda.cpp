@@ -10,6 +10,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <map>
 #include <string>
 
@@ -141,6 +142,13 @@ int cuMemcpy3D_v2(const std::uintptr_t* copy) {
   constexpr std::uintptr_t kArray = 3;
   const auto memory = [](const std::uintptr_t* end) { return reinterpret_cast<void*>(end[end[4] == kArray ? 7 : 6]); };
   return cuMemcpyHtoD_v2(memory(copy + 11), memory(copy), copy[22] * copy[23] * copy[24]);
+}
+
+// MOCK_MAP names a file that is told of the last one.
+int cuTensorMapEncodeTiled(void*, int type, unsigned, void*, const void*, const void*, const void*, const void*, int,
+                           int swizzle, int, int) {
+  std::ofstream(std::getenv("MOCK_MAP")) << "type " << type << " and swizzle " << swizzle;
+  return 0;
 }
 
 // A function's handle says only whether it is the one that reads the clocks.

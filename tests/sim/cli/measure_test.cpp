@@ -74,6 +74,22 @@ TEST_F(Measure, ASurfacesBufferIsCopiedToItsArrayAndBack) {
   EXPECT_THAT(smsim({"measure", "a.toml", "--no-counters"}).out, HasSubstr("wrote nothing"));
 }
 
+// The numbers are those of cuda.h.
+TEST_F(Measure, ATensorMapsPackingAndAtomsReachTheDriver) {
+  const auto encoded = [&](const std::string& keys) {
+    std::string text = read_file(saxpy("a", 1));
+    text.insert(text.rfind(']'), R"(, { name = "t", type = "u8", count = 256 })");
+    scratch_.write("a.toml",
+                   text + R"(tensor_map = [{ name = "m", buffer = "t", dims = [128], box = [128], )" + keys + " }]");
+    const testing::Variable log("MOCK_MAP", scratch_.write("map", "").c_str());
+    smsim({"measure", "a.toml", "--no-counters", "--runs", "1"});
+    return contents("map");
+  };
+  EXPECT_THAT(encoded("swizzle = 128"), HasSubstr("type 0 and swizzle 3"));
+  EXPECT_THAT(encoded("packed = 'b4x16_p64', swizzle = 128, swizzle_atom = 32"), HasSubstr("type 14 and swizzle 4"));
+  EXPECT_THAT(encoded("packed = 'b6x16_p32', swizzle = 128, swizzle_atom = 64"), HasSubstr("type 15 and swizzle 6"));
+}
+
 TEST_F(Measure, AddsToAFileOfTheSameGpuAndLosesNothing) {
   smsim({"measure", saxpy("a", 1), saxpy("b", 1), "-o", "measured.json"});
   smsim({"measure", saxpy("b", 1, -1), saxpy("c", 3), "-o", "measured.json"});
