@@ -5,7 +5,9 @@
 #include <gelf.h>
 
 #include <algorithm>
+#include <array>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "traces/support/error.h"
@@ -20,6 +22,15 @@ Symbol::Kind kind_of(const GElf_Sym& symbol) {
   if (GELF_ST_TYPE(symbol.st_info) == STT_OBJECT) return Symbol::Kind::kVariable;
   if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC) return Symbol::Kind::kOther;
   return (symbol.st_other & kEntryFlag) != 0 ? Symbol::Kind::kKernel : Symbol::Kind::kFunction;
+}
+
+// SHT_REL, which code before sm_90 has, keeps the addend in the datum. An instruction that needs one gets SHT_RELA.
+std::int64_t addend_in_place(const Section& section, std::uint64_t offset, std::uint32_t type) {
+  constexpr std::array<std::size_t, 5> kBytesOfType{0, 4, 8, 4, 8};  // R_CUDA_NONE, 32, 64, G32 and G64
+  std::int64_t addend = 0;
+  if (type < kBytesOfType.size() && offset < section.bytes.size())
+    section.bytes.copy(reinterpret_cast<char*>(&addend), kBytesOfType[type], offset);
+  return addend;
 }
 
 }  // namespace
@@ -98,9 +109,16 @@ class Cubin::Reader {
 
   void read_symbols(std::size_t index) {
     Elf_Data* table = data(index);
+    Elf_Data* far_indices = nullptr;  // where there are too many sections for st_shndx
+    for (std::size_t other = 0; other < headers_.size(); ++other) {
+      if (headers_[other].sh_type == SHT_SYMTAB_SHNDX && headers_[other].sh_link == index) far_indices = data(other);
+    }
     GElf_Sym symbol;
-    for (int i = 0; gelf_getsym(table, i, &symbol) != nullptr; ++i) {
-      const std::uint32_t section = symbol.st_shndx < headers_.size() ? symbol.st_shndx : 0;
+    Elf32_Word far = 0;
+    for (int i = 0; gelf_getsymshndx(table, far_indices, i, &symbol, &far) != nullptr; ++i) {
+      std::uint32_t section = symbol.st_shndx < SHN_LORESERVE ? symbol.st_shndx : 0;
+      if (symbol.st_shndx == SHN_XINDEX) section = far;
+      if (section >= headers_.size()) section = 0;
       cubin_.symbols_.push_back({string_at(headers_[index].sh_link, symbol.st_name), kind_of(symbol), section,
                                  symbol.st_value, symbol.st_size});
     }
@@ -110,17 +128,19 @@ class Cubin::Reader {
     const GElf_Shdr& header = headers_[index];
     if (header.sh_size == 0) return;
     Elf_Data* table = data(index);
-    const auto add = [&](const auto& entry, std::int64_t addend) {
+    const auto add = [&](const auto& entry, std::optional<std::int64_t> addend) {
       const auto symbol = static_cast<std::uint32_t>(GELF_R_SYM(entry.r_info));
       if (header.sh_info >= headers_.size() || symbol >= cubin_.symbols_.size()) {
         cubin_.damaged("a relocation refers to nothing");
       }
-      cubin_.sections_[header.sh_info].relocations.push_back(
-          {entry.r_offset, static_cast<std::uint32_t>(GELF_R_TYPE(entry.r_info)), symbol, addend});
+      Section& target = cubin_.sections_[header.sh_info];
+      const auto type = static_cast<std::uint32_t>(GELF_R_TYPE(entry.r_info));
+      target.relocations.push_back(
+          {entry.r_offset, type, symbol, addend ? *addend : addend_in_place(target, entry.r_offset, type)});
     };
     GElf_Rel plain;
     GElf_Rela added;
-    for (int i = 0; gelf_getrel(table, i, &plain) != nullptr; ++i) add(plain, 0);
+    for (int i = 0; gelf_getrel(table, i, &plain) != nullptr; ++i) add(plain, std::nullopt);
     for (int i = 0; gelf_getrela(table, i, &added) != nullptr; ++i) add(added, added.r_addend);
   }
 

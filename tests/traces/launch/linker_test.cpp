@@ -1,3 +1,4 @@
+#include <elf.h>
 #include <gmock/gmock.h>
 
 #include <random>
@@ -72,6 +73,66 @@ TEST(Linker, LineInformationNamesTheStatement) {
 
 TEST(Linker, UnlinkedCodeIsToldToLink) {
   EXPECT_THAT(complaint([] { calls("module_rdc"); }), HasSubstr("nvlink -arch=sm_90"));
+}
+
+// A cubin that sections are added to.
+class Edited {
+ public:
+  Edited() {
+    headers =
+        elements<Elf64_Shdr>(image.substr(at<Elf64_Ehdr>(0).e_shoff, at<Elf64_Ehdr>(0).e_shnum * sizeof(Elf64_Shdr)));
+  }
+
+  template <class T>
+  T& at(std::size_t offset) {
+    return *reinterpret_cast<T*>(&image.at(offset));
+  }
+  void add(Elf64_Word type, std::size_t link, std::size_t info, std::string_view bytes) {
+    image.resize((image.size() + 7) / 8 * 8);
+    headers.push_back({0, type, 0, 0, image.size(), bytes.size(), static_cast<Elf64_Word>(link),
+                       static_cast<Elf64_Word>(info), 8, 0});
+    image += bytes;
+  }
+  sass::Cubin cubin() {
+    image.resize((image.size() + 7) / 8 * 8);
+    at<Elf64_Ehdr>(0).e_shoff = image.size();
+    at<Elf64_Ehdr>(0).e_shnum = headers.size() < SHN_LORESERVE ? headers.size() : 0;
+    headers[0].sh_size = headers.size() < SHN_LORESERVE ? 0 : headers.size();
+    return {image + std::string(bytes_of(headers)), "edited"};
+  }
+  std::size_t symbol_table() const {
+    return std::ranges::find(headers, SHT_SYMTAB, &Elf64_Shdr::sh_type) - headers.begin();
+  }
+
+  std::string image = read_file(SMSIM_SOURCE_DIR "/tests/kernels/module.cubin");
+  const sass::Cubin original{image, "original"};
+  std::vector<Elf64_Shdr> headers;
+};
+
+TEST(Cubin, ASymbolsSectionMayBePastWhatSixteenBitsCount) {
+  Edited edited;
+  const std::uint32_t kernel = edited.original.find_symbol("calls", sass::Symbol::Kind::kKernel);
+  const std::uint32_t variable = edited.original.find_symbol("initial", sass::Symbol::Kind::kVariable);
+  const std::size_t table = edited.headers[edited.symbol_table()].sh_offset;
+  edited.headers.resize(1 << 16);
+  edited.headers.push_back(edited.headers[edited.original.symbols()[kernel].section]);
+  edited.at<Elf64_Sym>(table + kernel * sizeof(Elf64_Sym)).st_shndx = SHN_XINDEX;
+  edited.at<Elf64_Sym>(table + variable * sizeof(Elf64_Sym)).st_shndx = SHN_ABS;
+  std::vector<Elf64_Word> indices(edited.original.symbols().size());
+  indices[kernel] = 1 << 16;
+  edited.add(SHT_SYMTAB_SHNDX, edited.symbol_table(), 0, bytes_of(indices));
+  const sass::Cubin cubin = edited.cubin();
+  EXPECT_EQ(cubin.symbols()[kernel].section, 1 << 16);
+  EXPECT_EQ(cubin.symbols()[variable].section, 0);
+}
+
+TEST(Cubin, ARelocationWithoutAnAddendFindsItInTheDatum) {
+  Edited edited;
+  const std::uint32_t variable = edited.original.find_symbol("initial", sass::Symbol::Kind::kVariable);
+  const sass::Symbol& seven = edited.original.symbols()[variable];
+  edited.add(SHT_REL, edited.symbol_table(), seven.section,
+             bytes_of(std::array{Elf64_Rel{seven.offset, ELF64_R_INFO(variable, 1)}}));
+  EXPECT_EQ(edited.cubin().sections()[seven.section].relocations.back().addend, 7);
 }
 
 TEST(Cubin, ADamagedOneIsReadOrRefusedAndNothingWorse) {
