@@ -193,6 +193,15 @@ TEST_F(AccelSim, AnUngroupedCopyKeepsTheSecondOfItsTwoLines) {
   EXPECT_THAT(steps_of(write(header() + lines, "k.trace")), ElementsAre("0 LDGSTS 1 G4 7f00 S4 0", "1 EXIT ffffffff"));
 }
 
+// Accel-Sim's grouping drops the first line only under the few masks that read as a count of destinations.
+TEST_F(AccelSim, WithLineNumbersAGroupedCopyMayStillHaveBothLines) {
+  const Lines lines{"0000 ffffffff 0 LDGSTS.E 2 R1 R2 4 1 0x80 4", "0000 ffffffff 0 LDGSTS.E 2 R1 R2 4 1 0x7f00 4",
+                    "0010 00000001 0 LDGSTS.E 2 R1 R2 4 2 0x8f00", "0020 ffffffff 0 EXIT 0 0"};
+  const Lines doubled = steps_of(write(header() + "-enable lineinfo = 1\n" + body(lines, 1, 1, "12 ")));
+  EXPECT_EQ(doubled, steps_of(write(header() + body({lines.begin() + 1, lines.end()}))));
+  EXPECT_EQ(doubled.size(), 3);
+}
+
 TEST_F(AccelSim, ACalledFunctionsPcsStartAgainFromZero) {
   const Lines lines{"0000 ffffffff 1 R1 MOV 0 0",  "0010 ffffffff 0 CALL.ABS.NOINC 0 0", "0000 ffffffff 1 R2 S2R 0 0",
                     "0010 ffffffff 1 R3 FMUL 0 0", "0020 ffffffff 1 R20 RET.ABS 0 0",    "0020 ffffffff 0 EXIT 0 0"};

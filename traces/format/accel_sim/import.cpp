@@ -131,7 +131,12 @@ void Importer::instruction(Fields fields) {
   if ((mask & ~lanes_) != 0) throw InputError("the mask names threads that the block does not have");
   TracedInstruction& traced = code_->take(pc, fields, previous_.traced);
 
-  if (const TracedInstruction* const last = previous_.traced) {
+  const TracedInstruction* const last = previous_.traced;
+  if (traced.facts.copies && &traced == last && mask == previous_.mask && file_->header().line_numbers) {
+    // Grouping should keep only the second of a copy's two lines, but line numbers hide the opcode from it.
+    operand_count_ -= static_cast<int>(previous_.has_operands);
+    run_.pop_back();
+  } else if (last != nullptr) {
     const bool jumped = traced.index != last->index + 1;
     if (jumped || last->facts.flow != Flow::kStraight || run_.size() == kLongestRun) {
       end_run();
