@@ -12,6 +12,7 @@
 #include "traces/exec/tensor/tmem.h"
 #include "traces/exec/warp.h"
 #include "traces/support/error.h"
+#include "traces/support/text.h"
 
 namespace smsim {
 namespace exec {
@@ -77,10 +78,11 @@ class Executor::Grid {
         most_resident_(std::max<std::uint64_t>(options.resident_blocks / shape_.count(), 1)),
         frame_bytes_(std::clamp<std::size_t>(kGatheredBytes / (most_resident_ * shape_.count()), kSmallestFrame,
                                              kLargestFrame)) {
-    if (kernel_.program.code.empty()) throw InputError(fmt::format("kernel `{}` has no code", kernel_.program.name));
+    if (kernel_.program.code.empty())
+      throw InputError(fmt::format("kernel `{}` has no code", short_name(kernel_.program.name)));
     if (kernel_.grid.count() > options.instruction_limit / kernel_.warps_per_block()) {
-      throw InputError(fmt::format("kernel `{}` has so many blocks that it must pass {}", kernel_.program.name,
-                                   limit_in_words(Limit::kInstructions)));
+      throw InputError(fmt::format("kernel `{}` has so many blocks that it must pass {}",
+                                   short_name(kernel_.program.name), limit_in_words(Limit::kInstructions)));
     }
     if (clusters_.count() * shape_.count() != kernel_.grid.count()) {
       throw InputError("each dimension of the grid must be a multiple of the cluster's");
@@ -176,7 +178,7 @@ class Executor::Grid {
         warp.block->barriers.warp_exited();
         exec::stop_clock(warp);
       } else if (executed_ > device_.options.instruction_limit) {
-        throw KernelFault(fmt::format("kernel `{}`, {}: still running after {}", kernel_.program.name,
+        throw KernelFault(fmt::format("kernel `{}`, {}: still running after {}", short_name(kernel_.program.name),
                                       describe_warp(warp, warp.index), limit_in_words(Limit::kInstructions)));
       }
     });
@@ -204,8 +206,8 @@ class Executor::Grid {
       if (kernel_.program.architecture >= 90) exec::check_register_limits(block);
       if (kernel_.program.architecture == 100) exec::check_tmem_freed(block);
     } catch (const exec::Fault& fault) {
-      throw KernelFault(fmt::format("kernel `{}`, block ({}, {}, {}): {}", kernel_.program.name, block.id.x, block.id.y,
-                                    block.id.z, fault.what()));
+      throw KernelFault(fmt::format("kernel `{}`, block ({}, {}, {}): {}", short_name(kernel_.program.name), block.id.x,
+                                    block.id.y, block.id.z, fault.what()));
     }
   }
 
@@ -215,7 +217,7 @@ class Executor::Grid {
       for_each_live_warp(*cluster, [&](const Warp& warp) { stuck.push_back(&warp); });
     }
     std::ranges::stable_sort(stuck, {}, [](const Warp* warp) { return warp->block->index; });
-    std::string message = fmt::format("kernel `{}` is in a deadlock:", kernel_.program.name);
+    std::string message = fmt::format("kernel `{}` is in a deadlock:", short_name(kernel_.program.name));
     const std::size_t shown = std::min<std::size_t>(stuck.size(), kDeadlockLines);
     for (std::size_t i = 0; i < shown; ++i) message += "\n  " + describe_wait(*stuck[i]);
     if (shown < stuck.size()) message += fmt::format("\n  and {} more warps", stuck.size() - shown);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "traces/support/error.h"
+#include "traces/support/text.h"
 
 namespace smsim::exec {
 namespace {
@@ -72,7 +73,7 @@ std::int64_t run_warp(Warp& warp, const Code& code, std::int64_t quantum) {
   try {
     return kInterpret(warp, code);
   } catch (const Fault& fault) {
-    throw KernelFault(fmt::format("kernel `{}`, {}: {}", warp.device->launch.kernel.program.name,
+    throw KernelFault(fmt::format("kernel `{}`, {}: {}", short_name(warp.device->launch.kernel.program.name),
                                   describe_warp(warp, warp.index), fault.what()));
   }
 }

@@ -223,8 +223,10 @@ std::byte* shared_bytes_at(Warp& warp, std::uint64_t address, std::uint64_t size
   const std::uint64_t offset = address % kWindowBytes;
   const std::size_t held = warp.block->shared.size();
   if (rank >= blocks.size() || size > held || offset > held - size) {
-    throw Fault(fmt::format("out-of-bounds access of {} bytes at shared address {:#x}: a block's memory ends at {:#x}",
-                            size, address, held));
+    throw Fault(
+        fmt::format("out-of-bounds access of {} bytes at shared address {:#x}: a block's memory ends at {:#x}, with {} "
+                    "bytes of dynamic shared memory",
+                    size, address, held, warp.device->launch.kernel.dynamic_shared));
   }
   return blocks[rank].shared.data() + offset;
 }

@@ -14,6 +14,7 @@
 #include "traces/exec/waits.h"
 #include "traces/exec/warp.h"
 #include "traces/support/error.h"
+#include "traces/support/text.h"
 
 namespace smsim::exec {
 namespace {
@@ -58,7 +59,8 @@ class Refusals {
   }
   void throw_if_any(const sass::Program& program) const {
     if (indices_.empty()) return;
-    std::string message = fmt::format("kernel `{}` has instructions that smsim cannot execute:", program.name);
+    std::string message =
+        fmt::format("kernel `{}` has instructions that smsim cannot execute:", short_name(program.name));
     for (const auto& [kind, indices] : indices_) {
       message += fmt::format("\n  {}: {}", program.describe(indices.front()), kind.second);
       if (indices.size() > 1) message += fmt::format(" (and {} more like it)", indices.size() - 1);

@@ -303,6 +303,17 @@ TEST(Tma, NarrowElementsArePackedOrPaddedToSixteenBytes) {
   EXPECT_THAT(chunks("b6x16_p32"), ElementsAre(72, 75, 78));
 }
 
+TEST(Tma, AStorePacksTheLowSixBitsOfEachByte) {
+  const auto stored = [](const std::string& packing) {
+    return through_map("dims = [128, 2]\nstrides = [96]\nbox = [128, 1]\npacked = '" + packing + "'", {0x400, 0, 1},
+                       "MOV R6, 0x7fc30241\nSTS [R0.X4+0x400], R6\nUTMASTG.2D [UR8], [UR20]", "u8");
+  };
+  const auto out = stored("b6x16_p32");  // 1, 2, 3 and 63 are 0xfc3081
+  EXPECT_THAT((std::array{out[23], out[24], out[25], out[47], out[48]}),
+              ElementsAre(23, 0x81fc3081, 0x3081fc30, 0xfc3081fc, 48));
+  EXPECT_THAT([&] { stored("b4x16_p64"); }, ::testing::ThrowsMessage<KernelFault>(HasSubstr("can only be loaded")));
+}
+
 TEST(Tma, ALaunchFilesOffsetAndElementStridesChooseTheRows) {
   EXPECT_THAT(loaded("offset = 16\ndims = [4, 9]\nstrides = [32]\nbox = [4, 5]\nelement_strides = [1, 2]", {0, 1},
                      "UTMALDG.2D [UR8], [UR20]", 4),

@@ -6,6 +6,7 @@
 
 #include <bit>
 #include <cmath>
+#include <functional>
 #include <random>
 
 #include "support/module_launch.h"
@@ -433,6 +434,35 @@ TEST(Tcgen05, ABadDescriptorOrAddressIsAFaultThatSaysWhy) {
   EXPECT_THAT(fault([](Instruction& in) { in.b |= 1ULL << 61; }), HasSubstr("has no swizzle mode 3"));
   EXPECT_THAT(fault([](Instruction& in) { in.b |= 0x3000; }), HasSubstr("the block's memory ends at"));
   EXPECT_THAT(fault([](Instruction& in) { in.d = 480; }), HasSubstr("columns 512 to 519 of TMEM lie outside"));
+}
+
+TEST(Tcgen05, WhatThePtxManualsTablesLackIsAFault) {
+  const auto fault = [](
+                         const Case& c, const std::function<void(Instruction&)>& spoil = [](Instruction&) {}) {
+    Product product(c);
+    spoil(product.bench().instruction);
+    return fault_of(product.bench().launch());
+  };
+  for (const Case& c : std::vector<Case>{{"i8", kI8, kS8, kS8, 64, 40},
+                                         {"i8 pair", kI8, kS8, kS8, 128, 16, 2},
+                                         {"transposed bytes", kF8f6f4, kE4m3, kE4m3, 64, 8, 1, false, true, 16},
+                                         {"sparse scaled pair", kMxf8f6f4, kE4m3, kE4m3, 128, 16, 2, true},
+                                         {"sparse ws", kWs + kF16, kHalf, kHalf, 32, 256, 1, true},
+                                         {"shifted", kShiftingA + kInTmem, kHalf, kHalf, 64, 8}})
+    EXPECT_THAT(fault(c), HasSubstr("a shape that this MMA lacks")) << c.name;
+  const Case scaled{"", kMxf4, kPackedE2m1, kPackedE2m1, 128, 8};
+  EXPECT_THAT(fault(scaled, [](Instruction& in) { in.descriptor ^= 3 << 4; }), HasSubstr("not aligned in their word"));
+  EXPECT_THAT(fault(scaled, [](Instruction& in) { in.descriptor ^= 1 << 23; }), HasSubstr("need blocks of 16"));
+  EXPECT_THAT(fault({"", kI8, kS8, kS8, 64, 8, 1, true}, [](Instruction& in) { in.descriptor |= 1; }),
+              HasSubstr("a sparsity selector"));
+  EXPECT_THAT(fault({"", kF16, kTf32, kTf32, 64, 8, 1, false, true}), HasSubstr("32-byte atoms"));
+  EXPECT_THAT(fault({"", kF16, kHalf, kHalf, 64, 8, 1, false, true}, [](Instruction& in) { in.b ^= 3ULL << 61; }),
+              HasSubstr("32-byte atoms"));
+  EXPECT_THAT(fault({"", kWs + kF16, kHalf, kHalf, 32, 64}, [](Instruction& in) { in.zero_columns = 17ULL << 56; }),
+              HasSubstr("the most is 16"));
+  const Case half_of_the_lanes{"", kF16 + kInTmem, kHalf, kHalf, 64, 8};
+  EXPECT_THAT(fault(half_of_the_lanes, [](Instruction& in) { in.d += 8 << 16; }), HasSubstr("cannot start at lane 8"));
+  EXPECT_THAT(fault(half_of_the_lanes, [](Instruction& in) { in.d += 16 << 16; }), HasSubstr("the accumulator's lane"));
 }
 
 }  // namespace

@@ -171,17 +171,30 @@ Reduction typed(Reduction reduction, const TensorMap& map) {
   return reduction;
 }
 
+// PTX's b6p2x16, which is what a store makes of a map of b6x16_p32: each of a chunk's bytes gives its low 6 bits.
+void pack_sixes(const std::byte* chunk, std::byte* target) {
+  for (std::size_t quad = 0; quad < kChunk / 4; ++quad) {
+    Word bits = 0;
+    for (std::size_t i = 0; i < 4; ++i) bits |= (std::to_integer<Word>(chunk[4 * quad + i]) & 0x3f) << 6 * i;
+    std::memcpy(target + 3 * quad, &bits, 3);
+  }
+}
+
 void store_box(Warp& warp, const TensorMap& map, std::span<const BoxRow> rows, Word address,
                std::optional<Reduction> reduction) {
   const SharedBox box(warp, map, address, rows.size());
-  if (map.chunk_bytes != kChunk) throw Fault("smsim cannot store 4- or 6-bit elements that have gaps");
+  if (map.packed_bits == 4 && map.chunk_bytes != kChunk) throw Fault("a map of b4x16_p64 can only be loaded from");
   if (reduction) reduction = typed(*reduction, map);
   RowWords words;
   auto* const staged = reinterpret_cast<std::byte*>(words.data());
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const BoxRow& row = rows[i];
     if (row.bytes == 0) continue;
-    for (Word byte = 0; byte < map.row_bytes(); byte += kChunk) std::memcpy(staged + byte, box.chunk(i, byte), kChunk);
+    for (Word chunk = 0; chunk * map.chunk_bytes < map.row_bytes(); ++chunk) {
+      std::byte* const target = staged + std::size_t{chunk} * map.chunk_bytes;
+      if (map.packed_bits == 6) pack_sixes(box.chunk(i, chunk * kChunk), target);
+      if (map.packed_bits != 6) std::memcpy(target, box.chunk(i, chunk * kChunk), kChunk);
+    }
     // The hardware writes whole chunks, even past the end of the tensor's row. Past a buffer's end nothing can tell.
     const GlobalMemory& global = warp.device->global;
     const Word whole = (row.bytes + kChunk - 1) / kChunk * kChunk;

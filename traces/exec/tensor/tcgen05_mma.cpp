@@ -1,4 +1,6 @@
 // tcgen05.mma. The one thread that issues it computes the whole product at once, for both blocks of a pair.
+#include <fmt/format.h>
+
 #include <array>
 #include <cmath>
 #include <cstring>
@@ -49,6 +51,7 @@ class Multiplication {
         zeros_{product_.weight_stationary ? wide_scalar(warp, op.in[kMask]) : 0} {}
 
   void run() {
+    check_operands();
     const Word columns = product_.n / product_.folds();
     thread_local std::vector<Panel> a(Tmem::kLaneCount / kPanel);
     Panel b;
@@ -95,6 +98,20 @@ class Multiplication {
   }
   Word* words(Word address, Word lane, Word column, Word count) const {
     return tmem_->words(address + Tmem::address(lane, column), count);
+  }
+
+  void check_operands() const {
+    for (const auto& [slot, input] : {std::pair(kA, product_.a), {kB, product_.b}}) {
+      if (input.transposed && (wide_scalar(warp_, op_.in[slot]) >> 61 == 1) != (input.element == Element::kTf32))
+        throw Fault("a transposed TF32 operand needs the swizzle of 32-byte atoms, and no other type takes it");
+    }
+    if (const Word most = product_.m == 32 ? 16 : 32; zeros_.shift() > most)
+      throw Fault(fmt::format("B is shifted by {} columns, and the most is {}", zeros_.shift(), most));
+    const Word lane = scalar(kD) >> 16;
+    if (lane != 0 && (lane != 16 || product_.rows() * product_.folds() == Tmem::kLaneCount))
+      throw Fault(fmt::format("the accumulator of this shape cannot start at lane {}", lane));
+    if ((product_.a_in_tmem && scalar(kA) >> 16 != lane) || (product_.sparse && scalar(kSparsity) >> 16 != lane))
+      throw Fault(fmt::format("A and its sparsity must start at the accumulator's lane of TMEM, which is {}", lane));
   }
 
   int read_shared(const Block& block, Slot slot, const Input& input, Word first, Word bytes, Codes& codes) const {

@@ -23,8 +23,13 @@ bool shape_exists(const Tcgen05Product& product) {
   const Word m = product.m;
   const Word n = product.n;
   if (n == 0 || n > 256) return false;
-  if (product.weight_stationary) return (m == 32 || m == 64 || m == 128) && n >= 64 && std::has_single_bit(n);
-  return product.pair ? (m == 128 || m == 256) && n % 16 == 0 : m == 64 || m == 128;
+  if (product.weight_stationary)
+    return (m == 32 || m == 64 || m == 128) && n >= 64 && std::has_single_bit(n) && (n < 256 || !product.sparse);
+  const bool coarse = (product.kind == Kind::kBytes && (product.pair || n > 32)) ||
+                      (product.b.transposed && product.element_bits() == 8);
+  if (n % ((product.pair ? 16 : 8) << static_cast<int>(coarse)) != 0) return false;
+  if (!product.pair) return m == 128 || (m == 64 && !product.shifts_a);
+  return m == 256 || (m == 128 && (product.scales == 0 || !product.sparse));
 }
 
 }  // namespace
@@ -42,7 +47,7 @@ Tcgen05Product::Tcgen05Product(const Tcgen05Form& form, Word descriptor) : Tcgen
     require(!operand.transposed || operand.element < Element::kE2m3 || operand.element > Element::kE2m1,
             "a transpose of 4- or 6-bit elements");
     require(!operand.negated || kind != Kind::kBytes, "negated integers");
-    require(operand.first_scale + scales <= sizeof(Word), "scale factors past the end of their word");
+    require(scales == 0 || operand.first_scale % scales == 0, "scale factors that are not aligned in their word");
     return operand;
   };
   a = input(0);
@@ -51,11 +56,13 @@ Tcgen05Product::Tcgen05Product(const Tcgen05Form& form, Word descriptor) : Tcgen
   require(!a.transposed || !a_in_tmem, "a transpose of an A in TMEM");
   sparse = field(2, 1) != 0;
   selector = field(0, 2);
+  require(!sparse || selector == 0 || kind == Kind::kHalves || scales != 0, "a sparsity selector with 8-bit inputs");
   n = field(17, 6) * 8;
   m = scales != 0 ? field(27, 2) * 128 : field(24, 5) * 16;
   if (!shape_exists(*this)) require(false, fmt::format("M = {} and N = {}, a shape that this MMA lacks", m, n));
   require(kind != Kind::kPackedFours || field(31, 1) == 0, "K = 96, which sm_100 lacks");
   exponent_scales = field(23, 1) != 0;
+  require(scales == 0 || scales == 4 || exponent_scales, "UE4M3 scale factors, which need blocks of 16");
   const Word result = scales != 0 ? 1 : field(4, 2);
   require(kind == Kind::kBytes ? result == 2
                                : result == 1 || (result == 0 && (a.element == Element::kF16 || kind != Kind::kHalves)),
