@@ -89,6 +89,21 @@ class Package(Workspace):
         page = smsim.Page(self.folder)
         self.assertEqual(html.unescape(page._repr_html_().split('srcdoc="')[1].split('"')[0]), page.html)
 
+    def test_a_run_takes_the_command_s_flags(self) -> None:
+        launch = self.saxpy("a.toml", 4)
+        self.assertEqual(smsim.run(launch, sample=True).report["sampled"]["timed_launches"], 1)
+        timeline, energy = self.folder / "t.json", self.folder / "e.csv"
+        smsim.run(launch, timeline=timeline, sms="0-131", cycles="0-5000")
+        smsim.run(launch, energy=energy, energy_interval=10**6, page=True, source_dirs=self.folder)
+        events = json.loads(timeline.read_text())["traceEvents"]
+        self.assertEqual(len({event["pid"] for event in events}), 1 + 4)
+        self.assertEqual(len(pd.read_csv(energy)), 1)
+        self.smsim("convert", launch, "--to", "accel-sim", "-o", "text")
+        self.assertNotEqual(*(smsim.run(self.folder / "text", cubin=cubin).cycles for cubin in (None, SAXPY)))
+        x = np.zeros(1 << 19, np.float32)
+        with self.assertRaisesRegex(smsim.InputError, "memory_mib"):
+            smsim.launch(SAXPY, "saxpy", 1, 128, [128, 1.0, x, x], limits={"memory_mib": 1.0})
+
     def test_the_command_is_the_program(self) -> None:
         done = subprocess.run([*COMMAND, "run", "absent.toml"], capture_output=True, text=True, cwd=self.folder)
         self.assertEqual((done.returncode, done.stderr), (2, self.smsim("run", "absent.toml", status=2).stderr))

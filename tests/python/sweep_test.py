@@ -9,11 +9,13 @@ import signal
 import subprocess
 import time
 from pathlib import Path
+from unittest import mock
 from xml.etree import ElementTree
 
 import pandas as pd
 import smsim
 from distributed import LocalCluster
+from smsim.cluster import check_job
 from smsim.program import PROGRAM
 from workspace import COMMAND, CYCLES, ROOT, Workspace
 
@@ -180,6 +182,14 @@ gpc_count = [1, 2]
                 os.kill(cluster.workers[0].pid, signal.SIGKILL)
                 self.assertIn("40 points: 40 run and 0 reused; 1 trace made", sweep.communicate(timeout=120)[0])
         self.assertEqual(*((self.folder / name / "results.csv").read_text() for name in ("here", "there")))
+
+    def test_a_job_that_slurm_refuses_is_an_error(self) -> None:
+        sbatch = '#!/bin/sh\ntest "$1" = --test-only && grep -q "p short" || { echo invalid partition >&2; exit 1; }\n'
+        self.write("sbatch", sbatch).chmod(0o755)
+        with mock.patch.dict(os.environ, PATH=f"{self.folder}:{os.environ['PATH']}"):
+            check_job("#SBATCH -p short\n")
+            with self.assertRaisesRegex(smsim.InputError, "invalid partition"):
+                check_job("#SBATCH -p absent\n")
 
     def test_the_worked_studies_are_sound(self) -> None:
         studies = sorted((ROOT / "docs/studies").glob("*.toml"))

@@ -58,6 +58,13 @@ def delegate(
     return subprocess.CompletedProcess(command, sweep.returncode, printed)
 
 
+def check_job(script: str) -> None:
+    """dask-jobqueue only logs that sbatch failed, and the sweep would wait for its workers for ever."""
+    tried = subprocess.run(["sbatch", "--test-only"], input=script, capture_output=True, errors="replace")
+    if tried.returncode != 0:
+        raise InputError(f"Slurm refuses the job that jobqueue.yaml describes: {tried.stderr.strip()}")
+
+
 @contextlib.contextmanager
 def connect(address: str) -> Iterator[Client]:
     """To a scheduler, or to `slurm:JOBS` new Slurm jobs as dask-jobqueue's configuration describes them."""
@@ -73,5 +80,6 @@ def connect(address: str) -> Iterator[Client]:
     from dask_jobqueue import SLURMCluster
 
     with SLURMCluster() as cluster, Client(cluster) as client:
+        check_job(cluster.job_script())
         cluster.scale(jobs=int(jobs))
         yield client

@@ -84,13 +84,30 @@ def run(
     cold: bool = False,
     warm: bool = False,
     threads: int | None = None,
+    sample: bool = False,
+    cubin: AnyPath | None = None,
+    limits: Mapping[str, float] | None = None,
+    energy: AnyPath | None = None,
+    energy_interval: int | None = None,
+    timeline: AnyPath | None = None,
+    sms: int | str | None = None,
+    cycles: str | None = None,
+    source_dirs: AnyPath | Sequence[AnyPath] = (),
 ) -> Result:
-    """Simulates a launch file, a capture or a trace, as `smsim run` does. `page` also makes the full report."""
+    """Simulates a launch file, a capture or a trace, as `smsim run` does. `page` also makes the full report.
+
+    The keywords from `kernel` on are the command's flags; `limits` stands for --limit, and `source_dirs` for --source.
+    """
     source = Path(source).absolute()
     with tempfile.TemporaryDirectory(prefix="smsim-") as scratch:
         report, buffers, web = (Path(scratch, name) for name in ("report.json", "buffers", "report.html"))
         files = flags(json=report, dump_buffers=outputs and buffers, html=page and web)
         options = flags(kernel=kernel, range=range, first=first, cold=cold, warm=warm, threads=threads)
+        options += flags(sample=sample, cubin=cubin, energy=energy, energy_interval=energy_interval)
+        options += flags(timeline=timeline, sms=sms, cycles=cycles)
+        options += [f"--limit={name}={most}" for name, most in (limits or {}).items()]
+        folders = [source_dirs] if isinstance(source_dirs, str | os.PathLike) else source_dirs
+        options += [f"--source={folder}" for folder in folders]
         try:
             summary = call(["run", source, *gpu_flags(gpu, settings), *files, *options])
         except KernelFault as fault:
@@ -178,6 +195,8 @@ def launch(
     page: bool = False,
     warm: bool = False,
     threads: int | None = None,
+    limits: Mapping[str, float] | None = None,
+    timeline: AnyPath | None = None,
     **keys: Any,
 ) -> Result:
     """Runs a kernel of a .cubin, .cu or .ptx file on copies of the arrays in `args`.
@@ -210,8 +229,9 @@ def launch(
             tomli_w.dumps({key: value for key, value in file.items() if value or key == "args"} | keys),
             encoding="utf-8",
         )
+        options: dict[str, Any] = {"warm": warm, "threads": threads, "limits": limits, "timeline": timeline}
         try:
-            result = run(path, gpu, settings, outputs=True, page=page, warm=warm, threads=threads)
+            result = run(path, gpu, settings, outputs=True, page=page, **options)
         except InputError as error:
             raise in_callers_terms(error, path) from None
     after = result.outputs
