@@ -2,6 +2,8 @@ option(SMSIM_WERROR "Treat compiler warnings as errors" OFF)
 
 # Fusing a * b + c would change what the executor computes.
 add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off $<$<BOOL:${SMSIM_WERROR}>:-Werror>)
+# Clang calls GCC 12's own std::stable_sort deprecated.
+add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 
 option(SMSIM_SANITIZE "Check addresses, undefined behaviour and indices; with Clang, build the fuzzer too" OFF)
 if(SMSIM_SANITIZE)
@@ -13,10 +15,12 @@ if(SMSIM_SANITIZE)
   set(runtime libasan.so)
   if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
     set(runtime libclang_rt.asan-${CMAKE_SYSTEM_PROCESSOR}.so)
-    add_link_options(-shared-libsan -frtlib-add-rpath)
+    add_link_options(-shared-libsan)
   endif()
   execute_process(COMMAND "${CMAKE_CXX_COMPILER}" -print-file-name=${runtime}
     OUTPUT_VARIABLE SMSIM_SANITIZER_RUNTIME OUTPUT_STRIP_TRAILING_WHITESPACE)
+  cmake_path(GET SMSIM_SANITIZER_RUNTIME PARENT_PATH folder)
+  add_link_options("LINKER:-rpath,${folder}")
 endif()
 
 # With CMAKE_UNITY_BUILD, each folder's sources are compiled and linted as one, since most of the time goes to the headers
