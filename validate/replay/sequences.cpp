@@ -42,6 +42,13 @@ void append(std::vector<std::string>& listing, const boost::json::value& lines, 
   for (; count > 0; --count) listing.insert(listing.end(), part.begin(), part.end());
 }
 
+std::vector<std::int64_t> sorted_ends(const SequenceClocks& clocks) {
+  std::vector<std::int64_t> ends;
+  for (const auto& warp : clocks) ends.push_back(warp.at(1));
+  std::ranges::sort(ends);
+  return ends;
+}
+
 }  // namespace
 
 std::vector<Sequence> read_sequences(const std::filesystem::path& file, const std::string& pattern) {
@@ -97,6 +104,14 @@ std::int64_t span_of(const SequenceClocks& clocks) {
 
 double error_of(const Sequence& sequence, const SequenceClocks& simulated) {
   return 100 * (static_cast<double>(span_of(simulated)) / static_cast<double>(span_of(sequence.measured)) - 1);
+}
+
+double order_error_of(const Sequence& sequence, const SequenceClocks& simulated) {
+  const std::vector<std::int64_t> real = sorted_ends(sequence.measured);
+  const std::vector<std::int64_t> ours = sorted_ends(simulated);
+  std::int64_t off = 0;
+  for (std::size_t warp = 0; warp < real.size(); ++warp) off += std::abs(ours[warp] - real[warp]);
+  return 100 * static_cast<double>(off) / static_cast<double>(real.back() * std::ssize(real));
 }
 
 }  // namespace smsim

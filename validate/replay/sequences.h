@@ -31,4 +31,7 @@ std::int64_t span_of(const SequenceClocks& clocks);
 // Of that span, in percent.
 double error_of(const Sequence& sequence, const SequenceClocks& simulated);
 
+// How far the warps' ends are off on average, from the first to end to the last, in percent of the span.
+double order_error_of(const Sequence& sequence, const SequenceClocks& simulated);
+
 }  // namespace smsim

@@ -18,6 +18,7 @@ int main(int argc, char** argv) try {
     const SequenceClocks clocks = simulate_sequence(sequence, config, gpu);
     const double error = error_of(sequence, clocks);
     fmt::print("{} {} {} {:+.1f}%", sequence.name, span_of(sequence.measured), span_of(clocks), error);
+    if (sequence.warps > config.sm.sub_cores) fmt::print(" order {:.1f}%", order_error_of(sequence, clocks));
     if (clocks[0].size() > 2) fmt::print(" {} {}", sequence.measured[0], clocks[0]);
     fmt::print("\n");
     auto& [sum, count] = families[sequence.name.substr(0, sequence.name.find('/'))];

@@ -112,6 +112,10 @@ def orderings() -> Iterator[Case]:
                 yield Case(f"{kernel}_{lines}_{blocks}x{warps}", kernel, ('buffer = "data"', *integers(lines)), blocks,
                            warps, buffer("data", blocks * warps * 128 * max(lines, 1)),
                            "cluster = [2]\n" * (cluster - 1), "ordering")
+    for kernel, count in ("beside_loads", 4), ("beside_hits", 16), ("beside_stores", 16):
+        for fences in 0, 4:
+            yield Case(f"{kernel}_{fences}_1x16", kernel, ('buffer = "data"', *integers(fences, count)), 1, 16,
+                       buffer("data", 64 * KIB), source="ordering")
     for kernel in "shared1 shared4 global1 global4".split():
         for blocks, warps in (1, 8), (1, 16), (1, 32), (528, 4), (396, 8):
             for stride in 16, 32:

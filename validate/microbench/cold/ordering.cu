@@ -34,7 +34,25 @@ FENCE(sc_sys, "fence.sc.sys;")
 FENCE(acq_rel_sys, "fence.acq_rel.sys;")
 FENCE(cluster_sync, "barrier.cluster.arrive; barrier.cluster.wait;")
 
-// Each step is `kCount` accesses that nothing waits for, with lanes `stride` bytes apart.
+// The first warp fences `fences` times a step, while each of the others makes `count` accesses.
+#define BESIDE_FENCES(name, ...)                                                                           \
+  extern "C" __global__ void name(u32* clocks, u32* data, int fences, int count) {                         \
+    u32* const mine = data + threadIdx.x;                                                                  \
+    u32 value = 0;                                                                                         \
+    stamp_steps(clocks, [&](int) {                                                                         \
+      if (threadIdx.x < 32) {                                                                              \
+        ROLLED for (int each = 0; each < fences; ++each) asm volatile("fence.release.gpu;" :: : "memory"); \
+      } else {                                                                                             \
+        ROLLED for (int each = 0; each < count; ++each) __VA_ARGS__;                                       \
+      }                                                                                                    \
+    });                                                                                                    \
+    if (value != 0) *mine = value;                                                                         \
+  }
+BESIDE_FENCES(beside_loads, value = __ldcg(mine + value))
+BESIDE_FENCES(beside_hits, value = __ldca(mine + value))
+BESIDE_FENCES(beside_stores, mine[each * 1024] = 0)
+
+// Each step is `count` accesses that nothing waits for, with lanes `stride` bytes apart.
 #define TURNS(name, count, ...)                                                                           \
   extern "C" __global__ __launch_bounds__(1024, 2) void name(u32* clocks, u8* data, int stride) {         \
     u8* const global = data + (threadIdx.x / 32 * 32 + lane_id()) * stride;                               \

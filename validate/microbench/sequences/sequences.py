@@ -23,6 +23,7 @@ import control
 import excerpts
 import ports
 import queued
+import turns
 from assembler import Assembler, disassemble
 from frame import DATA_BYTES, EPILOGUE, PROLOGUE, STAMPS, Segment, Sequence
 
@@ -32,7 +33,7 @@ MOST_FAILURES = 8
 
 
 def sequences() -> Iterator[Sequence]:
-    for module in (arithmetic, control, queued, ports, excerpts):
+    for module in (arithmetic, control, queued, ports, turns, excerpts):
         for family in module.FAMILIES:
             yield from family()
 
