@@ -31,16 +31,6 @@ void MemorySystem::empty_tlbs() {
   for (GpcSide& side : gpcs_) side.translated_at = kNever;
 }
 
-void MemorySystem::advance(Cycle now) {
-  // A credit can come back a window after its read.
-  for (Cycle next = next_event(); next < now; next = next_event()) {
-    const Cycle end = std::min(now, next + window());
-    for (int gpc = 0; gpc < topology_.gpc_count; ++gpc) send(gpc, end);
-    for (int target = 0; target < targets(); ++target) look_up(target);
-    for (int gpc = 0; gpc < topology_.gpc_count; ++gpc) reply(gpc, end);
-  }
-}
-
 [[gnu::flatten]] void MemorySystem::send(int gpc, Cycle now) {
   GpcSide& side = gpcs_[gpc];
   for (const int port : side.ports) {

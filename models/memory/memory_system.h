@@ -35,11 +35,9 @@ class MemorySystem {
   // The least time from any request to its reply.
   Cycle window() const { return config_.interconnect.latency; }
 
-  // Every sender has appended all its requests with time < now. Appends every reply with time < now + window(), and
-  // some later ones. A request stays in its port until the sender's link is free.
-  void advance(Cycle now);
-
-  // The same in three stages, each for every GPC or every target. The calls of one stage may run side by side.
+  // A step of at most a window has three stages, each for every GPC or every target. The calls of one stage may run
+  // side by side. Every sender has appended all its requests with time < now. The step appends every reply with
+  // time < now + window(), and some later ones. A request stays in its port until the sender's link is free.
   void send(int gpc, Cycle now);
   void look_up(int target);
   void reply(int gpc, Cycle now);
@@ -49,7 +47,7 @@ class MemorySystem {
   bool has_sent() const;
 
   // The earliest time at which anything is pending, requests in the ports included; kNever if nothing is. Until
-  // advance() passes it, no new reply is earlier than next_event() + window().
+  // a step passes it, no new reply is earlier than next_event() + window().
   Cycle next_event() const;
 
   // The time of the latest reply to an SM so far.

@@ -37,7 +37,6 @@ struct Access {
   std::uint64_t base = 0;  // the address of the first lane in `lanes`
   const std::uint8_t* packed = nullptr;
 
-  std::span<const std::uint8_t> packed_offsets() const { return {packed, kPatternBytes[static_cast<int>(pattern)]}; }
   // Lanes outside `lanes` get addresses that mean nothing.
   PerLane<std::uint64_t> addresses() const;
 };

@@ -14,6 +14,17 @@
 
 namespace smsim {
 
+// In steps of a window, since a credit can come back that soon after its read.
+inline void advance(MemorySystem& memory, const GpuConfig& config, Cycle now) {
+  const int gpcs = config.topology().gpc_count;
+  for (Cycle next = memory.next_event(); next < now; next = memory.next_event()) {
+    const Cycle end = std::min(now, next + memory.window());
+    for (int gpc = 0; gpc < gpcs; ++gpc) memory.send(gpc, end);
+    for (int target = 0; target < memory.targets(); ++target) memory.look_up(target);
+    for (int gpc = 0; gpc < gpcs; ++gpc) memory.reply(gpc, end);
+  }
+}
+
 struct Traffic {
   // The request at place `index` of a stream that all warps take their bursts from in turn.
   using Stream = std::function<MemoryRequest(std::uint64_t index)>;
@@ -66,7 +77,7 @@ class Bench {
     step = step == 0 ? memory_.window() : step;
     for (Cycle now = step; !std::all_of(senders.begin(), senders.end(), std::mem_fn(&Sender::done)); now += step) {
       for (Sender& sender : senders) sender.run_until(now);
-      memory_.advance(now);
+      advance(memory_, config_, now);
     }
     ends.clear();
     for (const Sender& sender : senders) ends.push_back(sender.end());

@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include "models/memory/bench.h"
 #include "sim/config/load.h"
 #include "traces/support/error.h"
 
@@ -28,7 +29,7 @@ std::vector<MemoryRequest> random_requests(unsigned seed) {
   return requests;
 }
 
-// Checks the contract of advance() on the way.
+// Checks the contract of a step on the way.
 std::vector<Replies> replies_when_stepping(const GpuConfig& config, Cycle step) {
   MemorySystem memory(config.memory, config.topology());
   memory.begin_kernel(1980, true);
@@ -36,7 +37,7 @@ std::vector<Replies> replies_when_stepping(const GpuConfig& config, Cycle step) 
   std::vector<Replies> replies(config.sm_count);
   for (Cycle before = 0; memory.next_event() != kNever; before += step) {
     const Cycle earliest = std::max(before, memory.next_event()) + memory.window();
-    memory.advance(before + step);
+    advance(memory, config, before + step);
     for (int sm = 0; sm < config.sm_count; ++sm) {
       for (const MemoryReply& reply : std::exchange(memory.sm_port(sm).replies, {})) {
         EXPECT_GE(reply.time, earliest);
@@ -78,7 +79,7 @@ TEST(MemorySystem, InstructionFetchesAreNotCountedAsTheL1s) {
   MemorySystem memory(config.memory, config.topology());
   memory.begin_kernel(1980, true);
   memory.gpc_port(7).requests.push_back({.sectors = 0xf});
-  memory.advance(2000);
+  advance(memory, config, 2000);
   EXPECT_EQ(memory.gpc_port(7).replies.size(), 1);
   Metrics metrics;
   std::vector<UnitLoad> loads;
