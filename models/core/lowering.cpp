@@ -134,6 +134,7 @@ MicroOp lower_one(const sass::Instruction& instruction, const sass::RegisterUse&
                   (instruction.has("STRONG") && (instruction.has("GPU") || instruction.has("SYS")));
   op.lsu.system_scope = instruction.has("SYS");
   op.lsu.floating = instruction.has("RN");
+  op.lsu.half_rate = instruction.has("CAS") || instruction.has("F64");
   if (op.action == Action::kWaitCounter) lower_counter_wait(op, instruction);
   lower_matrix(op, instruction, config.mma);
   if (op.port == Port::kTensor) plan_matrix_reads(op, config.register_file);
@@ -183,6 +184,11 @@ MicroProgram lower(const sass::Program& program, const SmConfig& config) {
   std::map<std::string, std::string> unknown;
   for (std::uint32_t index = 0; index < program.code.size(); ++index) {
     const sass::Instruction& instruction = program.code[index];
+    for (const int counter : {instruction.control.write_counter, instruction.control.read_counter}) {
+      if (counter == sass::kDependenceCounters)
+        throw InputError(fmt::format("{} holds counter {}, and a GPU has only 0 to {}; compile or trace the code again",
+                                     program.describe(index), counter, counter - 1));
+    }
     const MicroOp* const base = table.find(instruction);
     if (base == nullptr) {
       unknown.try_emplace(instruction.opcode, program.describe(index));

@@ -95,7 +95,8 @@ class RandomKernel {
                                  "LDGDEPBAR"};
     const bool queued = below(4) == 0;
     std::string control = fmt::format("{}{}", 1 + below(2) * below(6), below(3) == 0 ? "Y" : "");
-    if (queued) control += fmt::format(" w{} r{}", below(6), below(8));
+    if (queued) control += fmt::format(" w{}", below(6));
+    if (queued && below(4) != 0) control += fmt::format(" r{}", below(6));
     if (below(5) == 0) control += fmt::format(" b{}", below(6));
     const std::array registers{below(16), below(16), below(16), below(16)};
     const std::string& form = queued ? kQueued[below(10)] : kFixed[below(2) == 0 ? below(3) : below(15)];
