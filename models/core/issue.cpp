@@ -1,4 +1,4 @@
-// The half of SubCore that carries an instruction out and readies its warp's next one.
+// The part of SubCore that carries an instruction out and readies its warp's next one.
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -45,13 +45,12 @@ void SubCore::issue(Warp& warp, int slot, Cycle now) {
   warp.issued_at = now;
   if (op.constant != MicroOp::kNoConstant && op.port != Port::kAdu && !constant_is_cached(warp, now)) return;
   count_issue(warp, now);
-  const Step& step = warp.stream.step();
   if (op.action == Action::kNone && op.port < Port::kXu && !op.special && !op.reads_clock && plain_) {
     issue_arithmetic(warp, slot, now);
   } else {
     issue_any(warp, slot, now);
   }
-  scheduler_.issued(slot, (unsigned{op.control.yield} | unsigned{step.jumped}) != 0, passed_.any_not_selected());
+  scheduler_.issued(slot, op.control.yield, now - slip_);
 }
 
 inline void SubCore::count_issue(Warp& warp, Cycle now) {

@@ -32,7 +32,6 @@ class PassedWarps {
 
   // These wait from the last step to the next.
   void add(Counts counts) { waiting_ += counts; }
-  bool any_not_selected() const { return static_cast<std::uint8_t>(waiting_) != 0; }
 
   void step(Cycle now) {
     if (now >= full_at_) [[unlikely]]

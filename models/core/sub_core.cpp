@@ -9,8 +9,6 @@
 namespace smsim {
 namespace {
 
-constexpr WarpMask bit(int slot) { return WarpMask{1} << slot; }
-
 // Where a full port counts, in PassedWarps::Counts.
 constexpr auto kThrottleShifts = [] {
   std::array<std::uint8_t, kPorts> shifts{};
@@ -29,12 +27,6 @@ constexpr auto kPipeMasks = [] {
   std::fill_n(masks.begin(), static_cast<int>(Port::kXu), -1);
   return masks;
 }();
-
-std::vector<std::string> metric_names(const char* prefix, std::span<const char* const> names) {
-  std::vector<std::string> metrics;
-  for (const char* name : names) metrics.push_back(fmt::format("{}{}.sum", prefix, name));
-  return metrics;
-}
 
 }  // namespace
 
@@ -81,7 +73,7 @@ void SubCore::admit(ResidentBlock& block, int index, Cycle time, Cycle now) {
   if (alternatives_) alternatives_->admit(slot);
   warp.stream.open(block.pieces, index, kernel_->program.ops.size());
   if (!warp.stream.advance()) throw InputError("the trace is damaged: a warp has no instruction");
-  scheduler_.admit(slot, block.age);
+  scheduler_.admit(slot, block.age, index);
   warp.op = &kernel_->program.ops[warp.stream.step().index];
   if (observer_ != nullptr) observer_->started(name_of(warp), block.id, index, time);
   fetch(warp, time + config_->start.warp_latency, now);
@@ -93,11 +85,10 @@ void SubCore::admit(ResidentBlock& block, int index, Cycle time, Cycle now) {
 void SubCore::step(Cycle now) {
   passed_.step(now);
   while (now > freeze_at_) apply_freeze();
-  const WarpMask woken = ~ready_.warps;
   if (now > frozen_until_) ready_.add(stalled_.take(now - slip_));
   wake((wheel_.take(now) | always_due_) & asleep_, now);
   if (now == freeze_at_) apply_freeze();
-  const Cycle next = ready_.warps == 0 ? kNever : choose(woken, now);
+  const Cycle next = ready_.warps == 0 ? kNever : choose(now);
   *next_event_ = next == now + 1 ? next : earliest(next, next_wake(now + 1));
 }
 
@@ -107,7 +98,7 @@ inline Cycle SubCore::next_wake(Cycle now) const {
 }
 
 // Issues from one of the ready warps if it can. Returns when to try again.
-inline Cycle SubCore::choose(WarpMask woken, Cycle now) {
+inline Cycle SubCore::choose(Cycle now) {
   // While the sub-core is frozen its pipes stand still too.
   const Cycle pipe_shift = slip_ - std::max<Cycle>(frozen_until_ - now, 0);
   const unsigned held_back = units_->accumulators.block(now) ? hold_back_for_accumulators(pipe_shift, now) : 0;
@@ -129,7 +120,7 @@ inline Cycle SubCore::choose(WarpMask woken, Cycle now) {
     passed_.add(PassedWarps::counts<Stall::kDispatch>(std::popcount(eligible)));
     return earliest(now + 1 + static_cast<Cycle>(least_wait), freeze_at_, now < frozen_until_ ? frozen_until_ : kNever);
   }
-  const int slot = pick(eligible, woken);
+  const int slot = pick(eligible, now);
   passed_.add(PassedWarps::counts<Stall::kNotSelected>(std::popcount(eligible) - int{slot != kNoWarp}));
   if (slot == kNoWarp) return now + 1;
 
@@ -162,9 +153,9 @@ inline void SubCore::put_back(Warp& warp, int slot, Cycle now) {
   if (const Cycle time = blocked_until(warp); time < kNever) wheel_.add(slot, time, now + 1);
 }
 
-inline int SubCore::pick(WarpMask eligible, WarpMask woken) {
+inline int SubCore::pick(WarpMask eligible, Cycle now) {
   if (!alternatives_ || alternatives_->policy() == nullptr) [[likely]]
-    return scheduler_.pick(eligible, woken);
+    return scheduler_.pick(eligible, wanting_[static_cast<int>(Port::kTensor)], now - slip_);
   return pick_by_policy(eligible);
 }
 
@@ -188,6 +179,7 @@ inline void SubCore::wake(WarpMask due, Cycle now) {
       if (time < kNever) wheel_.add(slot, time, now);
       return;
     }
+    if (warp.barrier_until > warp.stall_end && warp.op->waits_for_barrier) scheduler_.passed_barrier(slot);
     account_sleep(warp, now);
     asleep_ &= ~bit(slot);
     if (warp.gate == Gate::kExit) return retire(slot, now);
@@ -260,51 +252,6 @@ void SubCore::tell_ready(WarpMask eligible, unsigned held_back, Cycle now) const
   });
 }
 
-void SubCore::reconsider(int slot, Cycle now) {
-  Warp& warp = warps_[slot];
-  if ((asleep_ & bit(slot)) == 0 || warp.only_stalled) return;
-  update_wake_time(warp);
-  if (warp.wakes_at >= kNever) return;
-  *next_event_ = earliest(*next_event_, wheel_.add(slot, latest(warp.wakes_at, now), now));
-}
-
-void SubCore::update_wake_time(Warp& warp) const {
-  if (warp.gate != Gate::kNone) [[unlikely]]
-    warp.hold_until = gate_opens(warp);
-  warp.wakes_at = warp.reasons_end();
-  if (scoreboarded_) warp.wakes_at = std::max(warp.wakes_at, register_wait(warp).all);
-  if (!warp.polls) [[likely]]
-    return;
-  warp.signalled_at = signals_seen_at(warp);
-  warp.wakes_at = std::max(warp.wakes_at, warp.signalled_at);
-}
-
-Cycle SubCore::signals_seen_at(const Warp& warp) const {
-  Cycle time = 0;
-  for (const Note& note : warp.stream.step().notes()) {
-    if (note.kind == NoteKind::kGlobalWait) time = std::max(time, kernel_->signals.satisfied_at(note.words));
-    if (note.kind == NoteKind::kSharedWait) time = std::max(time, warp.block->signals.satisfied_at(note.words));
-  }
-  return time;
-}
-
-Cycle SubCore::gate_opens(const Warp& warp) const {
-  switch (warp.gate) {
-    case Gate::kCounter: {
-      const MicroOp& op = *warp.counter_wait;
-      const Cycle counted =
-          op.waited_counter == sass::kNoCounter ? 0 : warp.counters.at_most_at(op.waited_counter, op.counter_limit);
-      return std::max(counted, warp.counters.zero_at(op.counter_set)) + config_->control.counter_wait_latency;
-    }
-    case Gate::kDrain:
-      return warp.queued != 0 ? kNever : warp.drained_at;
-    case Gate::kExit:
-      return warp.queued != 0 ? kNever : std::max(warp.drained_at, warp.issued_at + config_->start.exit_latency);
-    default:
-      return warp.hold_until;
-  }
-}
-
 inline Cycle SubCore::port_free_at(Port port, Cycle pipe_shift) const {
   return pipes_.free_at(port) + (pipe_shift & kPipeMasks[static_cast<int>(port)]);
 }
@@ -362,34 +309,6 @@ void SubCore::retire(int slot, Cycle now) {
   if (observer_ != nullptr) observer_->completed(units_->completions.back());
 }
 
-void SubCore::complete(const Completion& completion, Cycle now) {
-  const int slot = completion.ticket.warp;
-  Warp& warp = warps_[slot];
-  const Cycle time = completion.time + write_back(completion, now);
-  if (observer_ != nullptr) observer_->completed({time, completion.ticket, completion.kind});
-  if (completion.kind == Completion::Kind::kSourcesRead) {
-    // A place in the LSU's queue comes free at that time.
-    note_lsu_queues();
-    if (ready_.ports >= 1U << static_cast<int>(Port::kLsuShared))
-      *next_event_ = std::min(*next_event_, std::max(completion.time, now));
-    if (completion.ticket.read_counter == sass::kNoCounter) return;
-    release(slot, completion.ticket.read_counter, completion.time, now);
-    if (!may_wait_for(warp, completion.ticket.read_counter)) return;
-  } else if (completion.kind == Completion::Kind::kDone) {
-    release(slot, completion.ticket.write_counter, time, now);
-    --warp.queued;
-    warp.drained_at = std::max(warp.drained_at, completion.time);
-    if (completion.ticket.write_counter == AsyncUnits::kCopiesLanded)
-      units_->async->copies_landed(completion.ticket, completion.time);
-    if (!may_wait_for(warp, completion.ticket.write_counter)) return;
-  } else if (completion.kind == Completion::Kind::kReleased) {
-    warp.hold_until = completion.time;
-  } else {
-    warp.barrier_until = completion.time;
-  }
-  reconsider(slot, now);
-}
-
 // Returns how long the result waits for the write ports.
 Cycle SubCore::write_back(const Completion& completion, Cycle now) {
   if (completion.result.writes == 0) return 0;
@@ -402,74 +321,6 @@ Cycle SubCore::write_back(const Completion& completion, Cycle now) {
     *next_event_ = std::min(*next_event_, freeze_at_);
   }
   return wait.cycles;
-}
-
-void SubCore::instructions_arrived(std::uint32_t line, Cycle now) {
-  const Cycle ready = now + config_->fetch.l1_latency;
-  l0_.fill(line, ready);
-  for_each_bit(asleep_, [&](int slot) {
-    Warp& warp = warps_[slot];
-    if (warp.fetched_at != kNever || warp.line != line) return;
-    warp.fetched_at = ready;
-    reconsider(slot, now);
-  });
-}
-
-void SubCore::constants_arrived(std::uint32_t address, Cycle now) {
-  const std::uint32_t line = constants_.line_of(address);
-  constants_.fill(line, now);
-  for_each_bit(asleep_, [&](int slot) {
-    Warp& warp = warps_[slot];
-    if (warp.gate != Gate::kConstant || warp.missed_constant != line || warp.hold_until != kNever) return;
-    warp.hold_until = now + 1;
-    reconsider(slot, now);
-  });
-}
-
-void SubCore::signals_arrived(Cycle now) {
-  for_each_bit(asleep_, [&](int slot) {
-    if (warps_[slot].polls) reconsider(slot, now);
-  });
-}
-
-void SubCore::report(Metrics& metrics) const {
-  metrics.add(counters_);
-  metrics.add(registers_.counters());
-  if (alternatives_) alternatives_->report(metrics);
-  const auto add = [&](std::string_view name, auto count) { metrics.add(name, static_cast<double>(count)); };
-  static const auto kStallMetrics = metric_names("smsp__warps_issue_stalled_", kStallNames);
-  static const auto kTallyMetrics = metric_names("sm__inst_executed_pipe_", kTallyNames);
-  add(kStallMetrics[static_cast<int>(Stall::kSelected)], counters_.instructions);
-  for (std::size_t reason = 0; reason < stalls_.size(); ++reason) add(kStallMetrics[reason], stalls_[reason]);
-  for (std::size_t reason = 0; reason < PassedWarps::kReasons.size(); ++reason)
-    add(kStallMetrics[static_cast<int>(PassedWarps::kReasons[reason])], passed_.cycles(reason));
-  for (std::size_t tally = 1; tally < tallies_.size(); ++tally) add(kTallyMetrics[tally], tallies_[tally]);
-  if (!config_->pipes.fp16_separate) add("sm__inst_executed_pipe_fma.sum", tallies_[static_cast<int>(Tally::kFp16)]);
-  add("sm__inst_executed_pipe_fmaheavy.sum", pipes_.heavy_instructions());
-  add("sm__inst_executed_pipe_fmalite.sum", pipes_.lite_instructions());
-  add("sm__pipe_alu_cycles_active.sum", pipes_.busy_cycles(Port::kAlu));
-  add("sm__pipe_fmaheavy_cycles_active.sum", pipes_.busy_cycles(Port::kFmaHeavy));
-  add("sm__pipe_fmalite_cycles_active.sum", pipes_.lite_cycles());
-  if (config_->pipes.fp16_separate) add("sm__pipe_fp16_cycles_active.sum", pipes_.busy_cycles(Port::kFp16));
-  add("sm__pipe_fp64_cycles_active.sum", pipes_.busy_cycles(Port::kFp64) - fp16_mma_cycles_);
-  add("sm__pipe_tensor_cycles_active.sum", pipes_.busy_cycles(Port::kTensor) + fp16_mma_cycles_);
-  add("sm__pipe_uniform_cycles_active.sum", pipes_.busy_cycles(Port::kUniform));
-  add("sm__pipe_xu_cycles_active.sum", xu_.busy_cycles());
-}
-
-void SubCore::describe_warps(std::vector<std::string>& lines) const {
-  const Kernel& kernel = kernel_->trace->kernel();
-  for_each_bit(asleep_, [&](int slot) {
-    const Warp& warp = warps_[slot];
-    const Dim3 block = kernel.grid.at(warp.block->id);
-    std::string reason = fmt::format("barrier {}", warp.barrier);
-    if (warp.queued != 0) reason = "an mbarrier, registers or TMEM columns";
-    if (warp.gate == Gate::kAsync) reason = "the rest of its warpgroup or cluster";
-    if (warp.polls) reason = "a write to the memory that it polls";
-    lines.push_back(fmt::format(
-        "block ({}, {}, {}), warp {}, at {}, waits for {}", block.x, block.y, block.z, warp.index,
-        kernel.program.describe(static_cast<std::uint32_t>(warp.op - kernel_->program.ops.data())), reason));
-  });
 }
 
 }  // namespace smsim

@@ -61,9 +61,9 @@ class alignas(64) SubCore {
  private:
   // Sm::run has all the rest inline, but for what is rare.
   // sub_core.cpp: waking, choosing and accounting
-  int pick(WarpMask eligible, WarpMask woken);
+  int pick(WarpMask eligible, Cycle now);
   [[gnu::noinline]] int pick_by_policy(WarpMask eligible);
-  Cycle choose(WarpMask woken, Cycle now);
+  Cycle choose(Cycle now);
   void put_back(Warp& warp, int slot, Cycle now);
   Cycle next_wake(Cycle now) const;
   [[gnu::noinline]] void tell_alternatives(int slot, Cycle now);
@@ -72,10 +72,6 @@ class alignas(64) SubCore {
   template <class Spend>
   void divide_sleep(const Warp& warp, Cycle now, Spend spend) const;
   void account_sleep(Warp& warp, Cycle now);
-  void reconsider(int slot, Cycle now);
-  void update_wake_time(Warp& warp) const;
-  [[gnu::noinline]] Cycle signals_seen_at(const Warp& warp) const;
-  [[gnu::noinline]] Cycle gate_opens(const Warp& warp) const;
   Cycle port_free_at(Port port, Cycle pipe_shift) const;
   [[gnu::noinline]] unsigned hold_back_for_accumulators(Cycle pipe_shift, Cycle now);
   void make_ready(const Warp& warp, int slot);
@@ -85,6 +81,12 @@ class alignas(64) SubCore {
   void apply_freeze();
   Cycle write_back(const Completion& completion, Cycle now);
   [[gnu::noinline]] void retire(int slot, Cycle now);
+
+  // wake_time.cpp
+  void reconsider(int slot, Cycle now);
+  void update_wake_time(Warp& warp) const;
+  [[gnu::noinline]] Cycle signals_seen_at(const Warp& warp) const;
+  [[gnu::noinline]] Cycle gate_opens(const Warp& warp) const;
 
   // What only an observer needs. Whatever is charged to a reason must be told to it too.
   Ticket name_of(const Warp& warp) const { return ticket_for(static_cast<int>(&warp - warps_.data()), *warp.op); }
@@ -131,6 +133,7 @@ class alignas(64) SubCore {
   bool may_wait_for(const Warp& warp, std::uint8_t counter) const {
     return scoreboarded_ || warp.gate != Gate::kNone || (warp.op->control.wait_mask >> counter % 8 & 1) != 0;
   }
+  static constexpr WarpMask bit(int slot) { return WarpMask{1} << slot; }
   void charge(Stall reason, Cycle cycles) { stalls_[static_cast<int>(reason)] += cycles; }
 
   Cycle* next_event_;

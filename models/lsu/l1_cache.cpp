@@ -49,6 +49,7 @@ bool L1Cache::accept(LsuRequest& request, Cycle now) {
   }
   if (blocked_) return false;
   if (kind == LsuKind::kInvalidate) tags_.invalidate();
+  if (kind == LsuKind::kFence) request.last_write = requests_.entered();
   count(request);
   // A copy's shared-memory addresses take a pass of their own.
   tag_stage_.accept(request.tag_wavefronts + static_cast<int>(kind == LsuKind::kCopy), now);
@@ -116,7 +117,7 @@ void L1Cache::write(const LsuRequest& request, const LineAccess& access, Cycle n
 void L1Cache::send(const LsuRequest& request, const LineAccess& access, RequestKind kind, std::uint32_t token,
                    Cycle now) {
   requests_.send({0, access.line, token, kind, access.sectors, access.partial, access.depth, access.one_word,
-                  request.instruction.floating, access.split, access.bytes},
+                  request.instruction.floating, request.instruction.half_rate, access.split, access.bytes},
                  now);
 }
 

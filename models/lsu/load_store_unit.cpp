@@ -43,9 +43,7 @@ void LsuConfig::declare(Parameters& parameters) {
   parameters.add("shared_memory.latency", &shared_latency, {2, 1000}, "cycles", "From the data stage to the result.");
   parameters.add("l1.latency", &cache_latency, {2, 1000}, "cycles", "From the tag stage to the result of a hit.");
   parameters.add("l1.copy_latency", &copy_latency, {0, 1000}, "cycles", "What an asynchronous copy adds to that.");
-  parameters.add("l1.gpu_fence_latency", &gpu_fence_latency, {0, 100000}, "cycles", "What a GPU-wide fence adds.");
-  parameters.add("l1.system_fence_latency", &system_fence_latency, {0, 100000}, "cycles",
-                 "What a system-wide one adds.");
+  parameters.section("l1", fences);
 }
 
 void LsuConfig::check() const {
@@ -65,7 +63,8 @@ LoadStoreUnit::LoadStoreUnit(const LsuConfig& config, const Layout& layout, Memo
       data_stage_(config.data_stage, layout.sub_cores),
       cache_(config.l1, layout.carve_out_bytes, layout.sub_cores, layout.warps_per_sub_core, port),
       banks_(config.banks),
-      texture_(config.texture, config.mio, layout.sub_cores) {}
+      texture_(config.texture, config.mio, layout.sub_cores),
+      fences_(config.fences) {}
 
 [[gnu::flatten]] void LoadStoreUnit::accept(const Ticket& ticket, const LsuInstruction& instruction, const Step& step,
                                             Cycle now) {
@@ -220,21 +219,21 @@ void LoadStoreUnit::pass_cached(LsuRequest& request, Cycle now) {
   if (observer_ != nullptr) observer_->passed(request, passes, now, done + 1);
   done = std::max(done, request.time) + config_->cache_latency + writeback_cycles(request, request.data);
   if (instruction.kind == LsuKind::kCopy || instruction.kind == LsuKind::kCopyCommit) done += config_->copy_latency;
-  if (instruction.kind == LsuKind::kFence)
-    done += instruction.system_scope ? config_->system_fence_latency : config_->gpu_fence_latency;
-  if (request.last_write == 0) return finish(request, done);
+  if (request.last_write == 0 && instruction.kind != LsuKind::kFence) return finish(request, done);
   request.time = done;
   leaving_.push(request);
   finish_stores(now);
 }
 
-// A warp cannot exit before its stores have left the SM.
+// A warp cannot exit before its stores have left the SM, and a fence leaves behind all that came before it.
 void LoadStoreUnit::finish_stores(Cycle now) {
   while (!leaving_.empty()) {
     const Cycle leaves = cache_.requests().leaves_at(leaving_.front().last_write);
     if (leaves == kNever) return;
     LsuRequest& request = leaving_.pop();
-    finish(request, std::max({request.time, leaves, now + 1}));
+    const Cycle left = std::max({request.time, leaves, now + 1});
+    const LsuInstruction& instruction = request.instruction;
+    finish(request, instruction.kind == LsuKind::kFence ? fences_.join(left, instruction.system_scope) : left);
   }
 }
 

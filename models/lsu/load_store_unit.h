@@ -7,6 +7,7 @@
 
 #include "models/core/observer.h"
 #include "models/lsu/data_stage.h"
+#include "models/lsu/fence_rounds.h"
 #include "models/lsu/l1_cache.h"
 #include "models/lsu/mio_queue.h"
 #include "models/lsu/texture_unit.h"
@@ -19,11 +20,10 @@ struct LsuConfig {
   DataStageConfig data_stage;
   L1CacheConfig l1;
   TextureConfig texture;
+  FenceConfig fences;
   int shared_latency = 0;
   int cache_latency = 0;
   int copy_latency = 0;
-  int gpu_fence_latency = 0;
-  int system_fence_latency = 0;
 
   void declare(Parameters& parameters);
   void check() const;
@@ -108,6 +108,7 @@ class LoadStoreUnit {
   L1Cache cache_;
   DataBanks banks_;
   TextureUnit texture_;
+  FenceRounds fences_;
   std::deque<LsuRequest> pool_;
   std::vector<LsuRequest*> unused_;
   LsuCounters counters_;

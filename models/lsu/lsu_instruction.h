@@ -20,8 +20,9 @@ enum class LsuKind : std::uint8_t {
 // The static side of an instruction that goes through the load/store unit.
 struct LsuInstruction {
   LsuKind kind = LsuKind::kLoad;
-  std::uint8_t operands = 0;  // 32-bit registers to read
-  std::uint8_t passes = 1;    // of the data stage, for each wavefront
+  std::uint8_t operands : 7 = 0;  // 32-bit registers to read
+  bool half_rate : 1 = false;     // a compare-and-swap, or an atomic on doubles
+  std::uint8_t passes = 1;        // of the data stage, for each wavefront
   std::uint8_t results : 3 = 0;
   std::uint8_t result_bank : 4 = 0;
   bool has_data : 1 = false;  // some of the operands are data rather than an address

@@ -63,9 +63,10 @@ Tick L2Slice::write(Tick now, const Access& access, SectorMask sectors, SectorMa
   return std::max(access.at, dram_.room_at());
 }
 
-// The unit takes a sector a cycle, and is pipelined except from one atomic to the next on the same word.
+// The unit takes a sector a cycle, or half of one, and is pipelined except from one atomic to the next on the same
+// word.
 Tick L2Slice::execute_atomics(Tick now, const Packet& packet) {
-  const Tick pass = sector_count(packet.sectors) * cycle_;
+  const Tick pass = sector_count(packet.sectors) * cycle_ << int{packet.half_rate};
   const Tick interval = std::max(pass, packet.floating ? float_atomic_ : integer_atomic_);
   Tick start = atomic_unit_.reserve(now, packet.depth * pass);
   if (last_atomic_.line == packet.line && (last_atomic_.sectors & packet.sectors) != 0) {

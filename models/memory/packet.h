@@ -26,7 +26,8 @@ struct Packet {
   SectorMask sectors = 0;
   SectorMask partial = 0;
   std::uint8_t depth = 1;
-  bool floating = false;
+  bool floating : 1 = false;
+  bool half_rate : 1 = false;   // and it has more than one word
   bool shareable = false;       // other readers may join it
   bool multicast = false;       // its reply shares a flight to the GPC with an earlier one
   std::uint16_t flits_out = 0;  // on the way to L2
@@ -44,6 +45,7 @@ struct Packet {
             .partial = request.partial,
             .depth = request.depth,
             .floating = request.floating,
+            .half_rate = request.half_rate && !request.one_word,
             .shareable = !request.alone,
             .flits_out = static_cast<std::uint16_t>(flits_to_send(request)),
             .flits_in = static_cast<std::uint8_t>(returns_data ? sectors : 0)};

@@ -31,6 +31,7 @@ struct MemoryRequest {
   std::uint8_t depth = 1;  // of an atomic or reduction: the most lanes that name one word
   bool one_word = false;   // of an atomic or reduction: all its lanes name the same word
   bool floating = false;   // of an atomic or reduction: it adds floating-point numbers
+  bool half_rate = false;  // of an atomic or reduction: it compares and swaps, or adds doubles
   bool alone = false;      // of a read: it cannot share a reply with others
   std::uint8_t bytes = 0;  // of a write
 };

@@ -34,6 +34,7 @@ CASES: list[tuple[str, str, dict[str, Any]]] = [
     ("mma_f16_rate_w8", "mma energy.tensor dependences.latency.mma*", {}),
     ("mma_f64_8x8x4", "mma", {}),
     ("const_divergent8_w8", "adu constant_cache", {"constant_cache.sets": 2}),
+    ("const_divergent8_w8", "constant_cache", {"constant_cache.sets": 1, "constant_cache.ways": 1}),
     ("smem_ld64_split_halves_w16", "shared_memory data_stage", {}),
     ("memory", "l1 l2 dram interconnect gpc_cache mio energy *_count launch control", {}),
     ("memory", "l1 dram", {"l2.size_kib": 8, "l1.size_kib": 32, "shared_memory.carve_outs_kib": [8]}),

@@ -39,5 +39,18 @@ TEST_P(Sequences, TakeTheCyclesThatTheGpuTook) {
   EXPECT_LE(errors / static_cast<double>(sequences.size()), GetParam().mean);
 }
 
+TEST(Turns, WarpsEndInTheOrderThatTheyDidOnTheGpu) {
+  const GpuConfig config = load_gpu("h100");
+  Gpu gpu(config);
+  for (const auto& [pattern, most] : {std::pair{"/runs/.*w16", 0.5}, {"/pause/.*w16", 1.5}, {"/port/.*/0/w16", 1.0}}) {
+    const auto sequences = read_sequences(SMSIM_SOURCE_DIR "/validate/measured/sequences-turns-h100.json", pattern);
+    ASSERT_FALSE(sequences.empty());
+    double errors = 0;
+    for (const Sequence& sequence : sequences)
+      errors += order_error_of(sequence, simulate_sequence(sequence, config, gpu));
+    EXPECT_LE(errors / static_cast<double>(sequences.size()), most) << pattern;
+  }
+}
+
 }  // namespace
 }  // namespace smsim

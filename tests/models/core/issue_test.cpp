@@ -137,17 +137,17 @@ std::string issue_order(const std::string& second_control, int warps = 4, int bl
   return issues_of(second_control, warps, blocks, {}).order;
 }
 
-// Huerta et al. saw the youngest warp go first on Ampere. An H100 takes the one that yielded longest ago.
-TEST(Scheduler, StaysOnAWarpWhileItCanIssue) { EXPECT_EQ(issue_order("1"), "A32 B32 C32 D32"); }
+TEST(Scheduler, StaysOnAWarpWhileItCanIssueAndStartsWithTheYoungest) { EXPECT_EQ(issue_order("1"), "D32 C32 B32 A32"); }
 
-TEST(Scheduler, AStallPassesTheSlotOnAndTheLastWarpShowsItAsBubbles) {
-  EXPECT_EQ(issue_order("4"), "A2 B2 C2 A30 B30 C30 D32");
+TEST(Scheduler, AStallPassesTheSlotToTheWarpThatHasIssuedLeast) {
+  EXPECT_EQ(issue_order("4"), "D2 C2 B2 A2 D30 C30 B30 A30");
 }
 
-TEST(Scheduler, AYieldSendsAWarpToTheBack) { EXPECT_EQ(issue_order("1Y"), "A2 B2 C2 D2 A30 B30 C30 D30"); }
+// B comes before D as the counts do not yet show its two instructions.
+TEST(Scheduler, AYieldPassesItOnToo) { EXPECT_EQ(issue_order("1Y"), "D2 C2 B2 A2 B30 D30 C30 A30"); }
 
 TEST(Scheduler, AnOlderBlockComesFirstWhateverItYields) {
-  EXPECT_EQ(issue_order("1Y", 2, 2), "A2 B2 A30 B30 C2 D2 C30 D30");
+  EXPECT_EQ(issue_order("1Y", 2, 2), "B2 A2 B30 A30 D2 C2 D30 C30");
 }
 
 TEST(Barrier, HoldsAccessesBackButNotArithmetic) {
@@ -163,6 +163,11 @@ TEST(Barrier, HoldsAccessesBackButNotArithmetic) {
   };
   EXPECT_GT(early_warp("1: FADD R4, R5, R6"), 20);
   EXPECT_EQ(early_warp("1: MUFU.EX2 R4, R5"), 0);
+}
+
+TEST(Lowering, RefusesACounterThatNoGpuHas) {
+  for (const char* line : {"1 w6: LDS R1, [R2]", "1 r6: STS [R2], R1"})
+    EXPECT_THAT([&] { timed({line}); }, ::testing::ThrowsMessage<InputError>(::testing::HasSubstr("holds counter 6")));
 }
 
 TEST(Lowering, NamesEveryOpcodeThatHasNoUnit) {

@@ -5,6 +5,7 @@
 #include "models/lsu/address_divergence_unit.h"
 #include "models/lsu/coalescer.h"
 #include "models/lsu/data_stage.h"
+#include "models/lsu/fence_rounds.h"
 #include "models/lsu/mio_queue.h"
 #include "models/lsu/tag_stage.h"
 #include "sim/config/load.h"
@@ -140,6 +141,16 @@ TEST(MioQueue, ReadsARegisterEveryTwoCyclesAndHoldsTen) {
   queue.pop(10);
   EXPECT_EQ(queue.free_at(), 17);
   EXPECT_EQ(queue.head_ready_at(), 20);
+}
+
+TEST(FenceRounds, ALateFenceWaitsForTheOneUnderWay) {
+  const FenceConfig config{.gpu_latency = 590, .system_latency = 1300, .window = 24, .overlap = 130};
+  FenceRounds fences(config);
+  EXPECT_EQ(fences.join(100, false), 690);
+  EXPECT_EQ(fences.join(124, false), 690);
+  EXPECT_EQ(fences.join(125, false), 1150);
+  EXPECT_EQ(fences.join(500, false), 1150);
+  EXPECT_EQ(fences.join(2000, true), 3300);
 }
 
 TEST(ConstantLoad, MissesOnceAndIsReplayedForEachAddress) {

@@ -111,6 +111,7 @@ TEST(L2Cache, AtomicsOnOneWordTakeTurns) {
   EXPECT_NEAR(cycles_each({.sectors = 1, .depth = 32, .one_word = true}), 46.5, 1);
   EXPECT_NEAR(cycles_each({.sectors = 1, .depth = 32, .one_word = true, .floating = true}), 111.6, 2);
   EXPECT_NEAR(cycles_each({.sectors = 0xf, .floating = true}), 4.8, 0.2);
+  EXPECT_NEAR(cycles_each({.sectors = 0xf, .half_rate = true}), 9.6, 0.3);
 }
 
 double sectors_read_by(const std::vector<int>& sms, const std::vector<std::string>& settings = {}) {
