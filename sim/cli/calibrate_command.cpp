@@ -38,9 +38,8 @@ void check_flags(const CommandLine& line) {
     return;
   }
   if (!line.has("output")) line.fail("name the configuration to write with -o");
-  const std::optional<std::string> base = line.value("base");
-  if (base) load_gpu(*base);
-  check_outputs(line, {"output"}, base && fs::exists(*base) ? std::vector<fs::path>{*base} : std::vector<fs::path>{});
+  if (const auto base = line.value("base")) load_gpu(*base);
+  check_outputs(line, {"output"});
 }
 
 // A file is found from the one that extends it.

@@ -29,7 +29,7 @@ std::string perform_diff(const CommandLine& line) {
   const bool varied = line.has("gpu-b") || line.has("set-b") || line.has("kernel-b");
   if (inputs.size() != 2 && (inputs.size() != 1 || !varied))
     line.fail("name two inputs, or one with --gpu-b, --set-b or --kernel-b");
-  check_outputs(line, {"json", "html"}, {inputs.back(), line.value("gpu-b").value_or(inputs.back())});
+  check_outputs(line, {"json", "html"});
   ProgressBar bar;
   std::array jobs{job_of(line, bar), job_of(line, bar)};
   Job& b = jobs[1];

@@ -72,7 +72,7 @@ void pass_settings(const CommandLine& line) {
 }
 
 void prepare_outputs(const CommandLine& line) {
-  check_outputs(line, {"json", "csv"}, {line.operands().begin(), line.operands().end()});
+  check_outputs(line, {"json", "csv"});
   if (const auto folder = line.value("output")) {
     make_folder(*folder);
     if (!fs::is_empty(*folder)) throw InputError(fmt::format("{} is not empty; name a new folder", *folder));

@@ -87,13 +87,13 @@ void check_outputs(const CommandLine& line, std::initializer_list<const char*> o
     return no_path ? fs::path(name) : whole;
   };
   std::vector<fs::path> taken;
-  if (line.operand()) taken.push_back(identity(*line.operand()));
   for (const std::string& input : line.operands()) {
+    taken.push_back(identity(input));
     if (std::error_code no_path; fs::is_directory(input, no_path))
       taken.push_back(identity(fs::path(input) / "capture.json"));
   }
   for (const fs::path& input : other_inputs) taken.push_back(identity(input));
-  for (const char* flag : {"gpu", "cubin"}) {
+  for (const char* flag : {"gpu", "gpu-b", "cubin", "base", "edits"}) {
     if (const auto name = line.value(flag); name && fs::exists(*name)) taken.push_back(identity(*name));
   }
   for (const char* flag : output_flags) {
@@ -102,8 +102,10 @@ void check_outputs(const CommandLine& line, std::initializer_list<const char*> o
     if (std::ranges::find(taken, identity(*name)) != taken.end()) {
       line.fail(fmt::format("--{} {} would overwrite an input or another output", flag, *name));
     }
-    // Launch files and studies name further inputs, and a flag whose value is left out takes the next word.
-    constexpr std::array kInputs{".toml", ".cu", ".cuh", ".ptx", ".cubin", ".smt", ".bin"};
+    // Launch files, studies and lists of kernels name further inputs, and a flag whose value is left out takes the next
+    // word.
+    constexpr std::array kInputs{".toml", ".cu", ".cuh",    ".ptx",    ".cubin", ".smt",
+                                 ".bin",  ".g",  ".traceg", ".tracez", ".xz"};
     const bool report = std::string_view(flag) != "output";
     if (report && std::ranges::count(kInputs, lowercase(fs::path(*name).extension().string())) != 0 &&
         fs::exists(*name))

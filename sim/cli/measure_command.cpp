@@ -117,7 +117,7 @@ std::string measure(const CommandLine& line) {
     return {};
   }
   if (line.operands().empty()) line.fail("name a launch file or a capture");
-  check_outputs(line, {"output"}, {line.operands().begin(), line.operands().end()});
+  check_outputs(line, {"output"});
   validate::MeasureOptions options = options_of(line);
   const TemporaryPath scratch;
   const std::vector<fs::path> launches = launch_files(line, scratch.path());

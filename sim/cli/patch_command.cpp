@@ -45,7 +45,7 @@ std::string perform_patch(const CommandLine& line) {
   if (!line.operand()) line.fail("name a cubin");
   const std::optional<std::string> output = line.value("output");
   if (output == "-") line.fail("a cubin is not text; name a file for it");
-  check_outputs(line, {"output"}, {line.value("edits").value_or(*line.operand())});
+  check_outputs(line, {"output"});
   const std::vector<patch::Edit> edits = edits_of(line);
   if (output && edits.empty()) line.fail("give an edit, such as '0x1a0 stall=2'");
   const sass::Cubin cubin(read_file(*line.operand()), *line.operand());

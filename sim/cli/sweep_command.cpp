@@ -80,7 +80,7 @@ void declare_sensitivity(CommandLine& line) {
 
 std::string sensitivity(const CommandLine& line) {
   if (!line.operand()) line.fail("name the kernels: launch files, captures or traces");
-  check_outputs(line, {"csv"}, {line.operands().begin(), line.operands().end()});
+  check_outputs(line, {"csv"});
   const double factor = line.number("factor", 1.001, 1000).value_or(2);
   ProgressBar bar;
   study::Study base{

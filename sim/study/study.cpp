@@ -213,6 +213,8 @@ class Reader {
   static std::string setting(const std::string& key, const toml::node& value) {
     if (key == "gpu" || key == "inputs" || key == "baseline")
       fail(value, fmt::format("`{}` goes at the top of the file, before any [table]", key));
+    // Only what stands before the first = would be checked, and an axis names a plot's file.
+    if (key.find('=') != std::string::npos) fail(value, fmt::format("`{}` is no key; write key = value", key));
     std::string text = key + "=" + spell(value);
     toml_file::blaming(value, [&] { check_setting(text); });
     return text;

@@ -158,10 +158,23 @@ class Files(Workspace):
         self.assertIn("slash", self.smsim("run", "k.toml", "--dump-buffers=out", status=2).stderr)
         self.write("k.toml", text.replace('"saxpy"', r'"\u001b[2J"'))
         self.assertIn("no kernel ` [2J`", self.smsim("run", "k.toml", status=2).stderr)
+        self.write("study.toml", "inputs = 'k.toml'\naxes.'sm_count=3 #/../../../x' = [1, 2]")
+        self.assertRegex(self.smsim("sweep", "study.toml", "-o", "out", status=2).stderr, "study.toml:2: .* is no key")
 
-    def test_a_report_replaces_no_code(self) -> None:
-        self.write("k.cu", "mine")
-        self.assertIn("would overwrite", self.smsim("run", self.saxpy("k.toml", 1), "--json=k.cu", status=2).stderr)
+    def test_an_output_replaces_no_input(self) -> None:
+        self.saxpy("k.toml", 1)
+        shutil.copy(SAXPY, self.folder / "k.cubin")
+        for command in (
+            "run k.toml --json k.cu",
+            "run k.toml --json k.traceg",
+            "diff k.toml second --json second",
+            "diff k.toml --gpu-b gpu --json gpu",
+            "patch k.cubin --edits k.edits -o k.edits",
+            "calibrate --fit-only --base gpu -o gpu",
+        ):
+            with self.subTest(command):
+                self.write(command.split()[-1], "extends = 'h100'")
+                self.assertIn("would overwrite", self.smsim(*command.split(), status=2).stderr)
 
     def test_a_file_of_another_kind_is_named_as_such(self) -> None:
         for name in ("k.traceg", "k.toml", "k.json", "k.sass"):
