@@ -125,17 +125,19 @@ class CaptureRun {
   KernelResult time_with_enough_memory(const Record& record, std::optional<capture::Replay>& replay) {
     const Residence residence = residences_.next(folder_, record, replay->regions());
     try {
-      return time(replay->launch(), residence);
+      return time(record, replay->launch(), residence);
     } catch (const KernelFault&) {
       if (!replay.emplace(folder_, record).load_the_rest()) throw;
     }
-    KernelResult result = time(replay->launch(), residence);
+    KernelResult result = time(record, replay->launch(), residence);
     if (!job_.cold && results_.kernels.size() > 1)
-      warn(fmt::format("launch {} had to start again with all of memory, so it found L2 empty", record.index));
+      warn(fmt::format("launch {} had to start again with all of memory, so it found nothing of earlier kernels in L2",
+                       record.index));
     return result;
   }
 
-  KernelResult time(Launch& launch, const Residence& residence) {
+  KernelResult time(const Record& record, Launch& launch, const Residence& residence) {
+    for (const auto& [address, bytes] : record.copied) gpu_.copy_from_host(address, bytes);
     RunOptions run = options_for(launch.kernel);
     run.residence = residence;
     return gpu_.time(launch, executor_options(job_, launch.kernel), run);
@@ -192,7 +194,9 @@ void trace_capture(const Job& job, TraceWriter& writer) {
       for (const std::string& feature : replay.unmodelled())
         warn(fmt::format("{} is not modelled (launch {})", feature, record.index));
       replay.load_the_rest();  // a trace cannot start a kernel again
-      execute_into(writer, job, replay.launch());
+      std::vector<HostCopy> copies;
+      for (const auto& [address, bytes] : record.copied) copies.push_back({address, bytes});
+      execute_into(writer, job, replay.launch(), copies);
       if (replay.check().differing_bytes > 0)
         warn(fmt::format("launch {} wrote other bytes than it did on the GPU", record.index));
       dump(job, replay.launch(), record, launches.size());

@@ -81,7 +81,7 @@ bool reads_clock(const sass::Program& program) {
       program.code, [&](const sass::Instruction& each) { return std::ranges::any_of(each.operands, is_clock); });
 }
 
-void execute_into(TraceWriter& writer, const Job& job, Launch& launch) {
+void execute_into(TraceWriter& writer, const Job& job, Launch& launch, std::span<const HostCopy> copies_before) {
   const ExecutorOptions options = executor_options(job, launch.kernel);
   Executor executor(launch, options);
   double ended = 0;
@@ -90,7 +90,7 @@ void execute_into(TraceWriter& writer, const Job& job, Launch& launch) {
     if (frame->last && job.progress)
       job.progress(launch.kernel.program.name, ++ended / static_cast<double>(launch.kernel.grid.count()));
   }
-  writer.end_kernel(launch.kernel, options.resident_blocks);
+  writer.end_kernel(launch.kernel, options.resident_blocks, copies_before);
 }
 
 void dump_buffers(const Launch& launch, const std::filesystem::path& folder) {

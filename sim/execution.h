@@ -17,7 +17,7 @@ KernelResult execute_and_time(Launch& launch, const ExecutorOptions& options, Gp
 // For the values alone. Warns where the clock's values in `options` led the kernel another way.
 void execute_to_end(Launch& launch, const ExecutorOptions& options);
 bool reads_clock(const sass::Program& program);
-void execute_into(TraceWriter& writer, const Job& job, Launch& launch);
+void execute_into(TraceWriter& writer, const Job& job, Launch& launch, std::span<const HostCopy> copies_before = {});
 
 void dump_buffers(const Launch& launch, const std::filesystem::path& folder);
 

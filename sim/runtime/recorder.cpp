@@ -6,6 +6,8 @@
 namespace smsim::runtime {
 namespace {
 
+constexpr std::ptrdiff_t kMostCopies = 1 << 16;  // so that a record stays within the limit on text
+
 capture::Place captured_place(const DeviceMemory::Buffer& buffer) {
   if (buffer.on_host()) return capture::Place::kHost;
   if (buffer.place == Place::kVariable) return capture::Place::kVariable;
@@ -48,6 +50,8 @@ void Recorder::after(capture::Record record, const std::string& error) {
   std::optional<Snapshot> memory = std::exchange(memory_, std::nullopt);
   if (!memory) return;
   record.gpu_error = error;
+  if (std::ssize(record.copied) > kMostCopies)
+    record.copied.erase(record.copied.begin(), record.copied.end() - kMostCopies);
   if (error.empty()) memory->note_writes();
   if (record.missing.empty()) record.memory = folder_.store(memory->regions());
   folder_.add(record);

@@ -108,7 +108,6 @@ struct Simulator::Parts {
     if (!runs.contains(architecture)) runs[architecture] = run_options(job, launch.kernel, results.gpu);
     RunOptions run = runs[architecture];
     run.residence = residence;
-    for (const auto& [address, bytes] : std::exchange(copies, {})) gpu.copy_from_host(address, bytes);
     return reads_clock(launch.kernel.program) ? time_then_execute(launch, options, run)
                                               : gpu.time(launch, options, run);
   }
@@ -179,6 +178,7 @@ Course Simulator::run(const Request& request) {
   launch.kernel.first_launch = record.index == 0;
   record.process = getpid();
   record.prefetched = std::exchange(parts.prefetched, {});
+  record.copied = std::exchange(parts.copies, {});
   record.gpu = "a simulated " + sizes_.name;
   check_units(launch.kernel, parts.results.gpu);
   ExecutorOptions options;
@@ -194,12 +194,12 @@ Course Simulator::run(const Request& request) {
     if (const auto folder = setting("output"); folder && !parts.recorder)
       parts.recorder.emplace(*folder, lines_of("command"), parts.job.choice());
     if (parts.recorder) parts.recorder->before(request);
+    for (const auto& [address, bytes] : record.copied) parts.gpu.copy_from_host(address, bytes);
     KernelResult result = parts.time(launch, options, residence);
     if (parts.recorder) parts.recorder->after(record, "");
     course = Course::of_kernel(result, sizes_.sm_count);
     parts.results.kernels.push_back({parts.launches, std::move(result)});
   } else {
-    parts.copies.clear();
     execute_to_end(launch, options);
   }
   shared.note_writes();

@@ -133,6 +133,10 @@ class Files(Workspace):
             self.assertEqual(["error" in each for each in json.loads(done.stdout)["kernels"]], [False, False, True])
         (capture / "launches/000002.json").unlink()
         self.assertIn("only 21 of the program's 22", self.smsim("run", capture, "--kernel=0").stderr)
+        record = json.loads((capture / "launches/000003.json").read_text())
+        for copied in ([[1]], [[2**63, 2**63]]):
+            self.write("capture/launches/000003.json", json.dumps(record | {"copied": copied}))
+            self.assertIn("000003.json is damaged: `copied`", self.smsim("run", capture, status=2).stderr)
         self.write("capture/launches/000003.json", '{"format": 1,\n"index": }')
         self.assertIn("000003.json is damaged: line 2, column 10", self.smsim("run", capture, status=2).stderr)
 

@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "traces/support/dim3.h"
@@ -63,6 +64,8 @@ struct Record {
   std::optional<AccessPolicy> access_policy;
   int priority = 0;
   Extents prefetched;  // managed memory that the program sent to the GPU since the last launch of the capture
+  // The address and bytes of each copy and fill since the launch before, in order. Only `smsim exec` notes them.
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> copied;
 
   std::string gpu;
   std::uint64_t process = 0;

@@ -27,8 +27,8 @@ json::array list_of(const std::vector<std::string>& texts) {
 
 json::array list_of(Dim3 shape) { return {shape.x, shape.y, shape.z}; }
 
-template <class Value>
-json::array list_of(const std::map<std::uint64_t, Value>& pairs) {
+template <class Pairs>
+json::array list_of(const Pairs& pairs) {
   json::array list;
   for (const auto& [key, value] : pairs) list.push_back(json::array{key, value});
   return list;
@@ -171,6 +171,7 @@ std::string to_json(const Record& launch) {
   }
   if (launch.after) object["after"] = list_of(*launch.after);
   if (!launch.prefetched.empty()) object["prefetched"] = list_of(launch.prefetched);
+  if (!launch.copied.empty()) object["copied"] = list_of(launch.copied);
   if (!launch.gpu_error.empty()) object["gpu_error"] = text_of(launch.gpu_error);
   if (launch.missing.empty()) {
     object["cubin"] = launch.cubin;
@@ -196,6 +197,10 @@ Record parse_record(std::string_view text, const std::string& name) {
     members.read("carve_out", launch.carve_out);
     if (launch.carve_out.value_or(0) < 0 || launch.carve_out > 100) throw InputError("`carve_out` is no percentage");
     members.read("prefetched", launch.prefetched);
+    members.read("copied", launch.copied);
+    for (const auto& [address, bytes] : launch.copied) {
+      if (std::max(address, bytes) > INT64_MAX / 2) throw InputError("`copied` names memory that no GPU has");
+    }
     members.read("access_policy", launch.access_policy);
     members.read("priority", launch.priority);
     members.read("gpu", launch.gpu);

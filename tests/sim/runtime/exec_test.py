@@ -134,6 +134,13 @@ class Exec(unittest.TestCase):
         self.assertEqual([each["metrics"] for each in replayed], [each["metrics"] for each in timed])
         self.assertIn("not empty", self.case("repeat", "1", flags=("-o", "kept"), status=2).stderr)
 
+    def test_a_capture_and_its_trace_find_in_l2_what_the_program_put_there(self) -> None:
+        _, timed = self.kernels("repeat", "1", flags=("-o", "filled"))
+        self.smsim("trace", "filled", "-o", "filled.smt")
+        for words, same in ((["filled"], True), (["filled.smt"], True), (["filled", "--cold"], False)):
+            replayed = json.loads(self.smsim("run", *words, "--json", "-").stdout)["kernels"]
+            self.assertEqual(replayed[0]["metrics"] == timed[0]["metrics"], same, words)
+
     def test_pinned_memory_and_access_policies_reach_the_model(self) -> None:
         _, timed = self.kernels("residence", flags=("--set", "l2.size_kib=1280", "-o", "placed"))
         replayed = self.smsim("run", "placed", "--kernel", "0", "--set", "l2.size_kib=1280", "--json", "-").stdout
