@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "sim/cli/commands.h"
 #include "sim/cli/job_flags.h"
 #include "sim/cli/view_flags.h"
@@ -15,7 +17,7 @@ void declare_explain(CommandLine& line) {
   declare_cache_state(line);
   line.add_repeated("at", "ADDRESS",
                     "only this instruction: the causes of its waits, and its access view; may be repeated");
-  line.add_value("listing", "N", "list at most the N costliest instructions (default: 300)");
+  line.add_value("listing", "N", "list at most the N costliest instructions (default: 300, but none on a terminal)");
   line.add_switch("no-fixes", "do not simulate again for each possible fix");
   declare_json(line);
   declare_views(line);
@@ -26,6 +28,7 @@ std::string perform_explain(const CommandLine& line) {
   check_files(line, {"json", "html", "timeline"});
   explain::TextOptions text;
   text.listed = line.whole_number("listing", 0, INT32_MAX).value_or(kListedByDefault);
+  text.brief = !line.has("listing") && isatty(STDOUT_FILENO) != 0;
   for (const std::string& address : line.repeated("at")) text.at.push_back(instruction_at(line, address));
   explain::ExplainOptions options = explain_options_of(line);
   options.fixes = !line.has("no-fixes") && (text.at.empty() || line.has("json") || line.has("html"));
@@ -49,6 +52,7 @@ const Command kExplainCommand{"explain",
                               "INPUT",
                               "Name a kernel's bottleneck, and what each fix would save",
                               R"(  smsim explain gemm.toml
+  smsim explain gemm.toml --listing 40
   smsim explain gemm.toml --at 0x1a0
   smsim explain gemm.toml --html gemm.html
   smsim explain step --kernel 12 --timeline t.json --sms 0-1 --cycles 5000-9000

@@ -63,7 +63,11 @@ class KernelText {
     return heading() + "\n" + hanging("Bottleneck: ", bottleneck(kernel_, results_.gpu)) + fixes() + waits();
   }
 
-  std::string rest(std::size_t listed) const { return loops() + lines() + worst_access() + listing(listed); }
+  std::string rest(const TextOptions& options) const {
+    return loops() + lines() +
+           (options.brief ? "\n--listing N adds the worst access and the N costliest instructions, as does `| less`.\n"
+                          : worst_access() + listing(options.listed));
+  }
 
   std::string instruction(std::uint32_t index) const {
     if (index >= code_.ops.size()) {
@@ -265,7 +269,7 @@ std::string explanation_text(const Results& results, const TextOptions& options)
     const KernelText kernel(entry.kernel, results);
     text += options.at.empty() ? kernel.first_screen() : kernel.heading();
     for (const std::uint32_t index : options.at) text += kernel.instruction(index);
-    if (options.at.empty() && !several) text += kernel.rest(options.listed);
+    if (options.at.empty() && !several) text += kernel.rest(options);
   }
   return several && options.at.empty() ? text + "\n--kernel INDEX adds one kernel's loops, source lines and listing.\n"
                                        : text;

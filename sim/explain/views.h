@@ -10,6 +10,7 @@ namespace smsim::explain {
 
 struct TextOptions {
   std::size_t listed = 0;         // instructions at most: those with the most cycles
+  bool brief = false;             // no access view and no listing, so that the advice stays on the screen
   std::vector<std::uint32_t> at;  // if any, only these instructions, in full
 };
 

@@ -1,5 +1,7 @@
 """`smsim explain` and `smsim diff`, as a user runs them."""
 
+import contextlib
+import os
 import shutil
 import subprocess
 import unittest
@@ -95,6 +97,23 @@ class Advice(Workbench):
         )
         self.assertIn("pad each row of 144 bytes to 148", text)
         self.assertRegex(text, r"LDS R\d+, .* <- wavefronts 4 \(ideal 1\)")
+
+    def test_a_terminal_gets_the_listing_only_when_asked(self) -> None:
+        def shown(*flags: str) -> str:
+            screen, terminal = os.openpty()
+            command = [os.environ["SMSIM"], "explain", str(self.conflicts()), *flags]
+            with subprocess.Popen(command, stdout=terminal), open(screen, "rb", buffering=0) as file:
+                os.close(terminal)
+                text = b""
+                with contextlib.suppress(OSError):  # how Linux ends a terminal's output
+                    while chunk := file.read(1 << 16):
+                        text += chunk
+            return text.decode()
+
+        brief = shown()
+        self.assertRegex(brief, "(?s)Remove shared.*Source lines.*--listing N")
+        self.assertLess(len(brief.splitlines()), 45)
+        self.assertIn("Listing of the 5 costliest", shown("--listing", "5", "--no-fixes"))
 
     def test_the_fixed_kernel_gets_no_such_advice(self) -> None:
         fixes = self.json("explain", self.conflicts("fixed"))["kernels"][0]["fixes"]
