@@ -14,6 +14,13 @@
 namespace smsim {
 namespace {
 
+// A shared FP64 unit's results are tracked by counters, whatever their latency.
+auto fixed_latencies(const SmConfig& sm) {
+  return std::pair(sm.dependences.latency, sm.pipes.fp64_shared ? 0 : sm.pipes.fp64_latency);
+}
+
+}  // namespace
+
 std::string nearest_gpu(int architecture) {
   try {
     return default_gpu(architecture);
@@ -25,13 +32,6 @@ std::string nearest_gpu(int architecture) {
     return default_gpu(load_gpu(std::ranges::min(builtin_gpus(), {}, distance)).architecture);
   }
 }
-
-// A shared FP64 unit's results are tracked by counters, whatever their latency.
-auto fixed_latencies(const SmConfig& sm) {
-  return std::pair(sm.dependences.latency, sm.pipes.fp64_shared ? 0 : sm.pipes.fp64_latency);
-}
-
-}  // namespace
 
 std::string gpu_for(const Job& job, int architecture) { return job.gpu ? *job.gpu : nearest_gpu(architecture); }
 

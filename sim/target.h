@@ -9,7 +9,9 @@
 
 namespace smsim {
 
-// --gpu, or else the built-in GPU nearest to sm_`architecture`.
+// The built-in GPU nearest to sm_`architecture`.
+std::string nearest_gpu(int architecture);
+// --gpu, or else that one.
 std::string gpu_for(const Job& job, int architecture);
 
 // Names every opcode that the GPU has no unit for, with its first line.

@@ -27,7 +27,6 @@ void declare_exec(CommandLine& line) {
   line.add_value("first", "N", "time only the first N launches of each kernel and shape");
   line.add_value("output,o", "DIR", "leave the timed launches in a new folder, as a capture");
   line.add_switch("check-bounds", "fault on any access outside an allocation, and not only outside its pages");
-  line.add_value("host-link", "GB/S", "short for --set host_link.gb_per_s=GB/S");
   line.add_switch("cold", "empty L2 before every kernel, as Nsight Compute does");
   line.add_value("threads", "N", "host threads (default: all); results do not depend on it");
 }
@@ -50,9 +49,7 @@ void pass(const char* flag, const std::string& value) { setenv(runtime::variable
 void pass_settings(const CommandLine& line) {
   for (const char* flag : runtime::kFlags) unsetenv(runtime::variable_of(flag).c_str());
   const std::string gpu = line.value("gpu").value_or("h100");
-  std::vector<std::string> settings = line.repeated("set");
-  if (const auto rate = line.number("host-link", 0.1, 1e4))
-    settings.push_back(fmt::format("host_link.gb_per_s={}", *rate));
+  const std::vector<std::string> settings = line.repeated("set");
   load_gpu(gpu, settings);
   pass("gpu", is_builtin(gpu) ? gpu : fs::absolute(gpu).string());
   pass("set", fmt::to_string(fmt::join(settings, "\n")));

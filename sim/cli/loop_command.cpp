@@ -69,7 +69,7 @@ std::string perform_loop(const CommandLine& line) {
   kernel.program = program_of(line);
   int& architecture = kernel.program.architecture;
   const GpuConfig gpu = load_gpu(
-      line.has("gpu") ? *line.value("gpu") : default_gpu(architecture != 0 ? architecture : kArchitectureByDefault),
+      line.has("gpu") ? *line.value("gpu") : nearest_gpu(architecture != 0 ? architecture : kArchitectureByDefault),
       line.repeated("set"));
   if (architecture == 0) architecture = gpu.architecture;
   note_generation(kernel, gpu);

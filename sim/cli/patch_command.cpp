@@ -3,6 +3,7 @@
 #include "sim/cli/commands.h"
 #include "sim/cli/job_flags.h"
 #include "sim/config/load.h"
+#include "sim/target.h"
 #include "traces/support/error.h"
 #include "traces/support/files.h"
 #include "traces/support/text.h"
@@ -34,7 +35,7 @@ std::vector<patch::Edit> edits_of(const CommandLine& line) {
 // Returns how many there are.
 std::size_t warn_of_broken_dependences(const CommandLine& line, const patch::Patched& patched) {
   if (patched.changed == 0 && !line.has("gpu")) return 0;
-  const GpuConfig gpu = load_gpu(line.has("gpu") ? *line.value("gpu") : default_gpu(patched.before.architecture));
+  const GpuConfig gpu = load_gpu(line.has("gpu") ? *line.value("gpu") : nearest_gpu(patched.before.architecture));
   const std::vector<std::string> broken = patch::broken_dependences(patched.before, patched.after, gpu.sm);
   for (std::size_t i = 0; i < std::min(broken.size(), kMostWarnings); ++i) warn(broken[i]);
   if (broken.size() > kMostWarnings) warn(fmt::format("and {} more", broken.size() - kMostWarnings));

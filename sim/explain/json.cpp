@@ -26,7 +26,6 @@ namespace {
 
 namespace json = boost::json;
 
-constexpr int kFormat = 1;
 constexpr std::size_t kMostFindings = 12;
 constexpr std::uint32_t kWholeFileLines = 400;
 constexpr std::uint32_t kContextLines = 4;
@@ -125,14 +124,12 @@ class Document {
 
   json::object head() const {
     const GpuConfig& gpu = results_.gpu;
-    return {{"format", kFormat},
-            {"gpu", printable(gpu.name)},
-            {"basis", printable(gpu.basis())},
-            {"set", array_of(results_.settings)},
-            {"sm_count", gpu.sm_count},
-            {"sub_cores", gpu.sm.sub_cores},
-            {"dram_bytes_per_second", 2e6 * gpu.memory.dram.clock_mhz * gpu.memory.dram.bus_bits / 8},
-            {"reasons", array_of(kStallNames)}};
+    json::object object = head_json(results_);
+    object["sm_count"] = gpu.sm_count;
+    object["sub_cores"] = gpu.sm.sub_cores;
+    object["dram_bytes_per_second"] = 2e6 * gpu.memory.dram.clock_mhz * gpu.memory.dram.bus_bits / 8;
+    object["reasons"] = array_of(kStallNames);
+    return object;
   }
 
   json::object kernel(const Results::Entry& entry, bool recorded) {
@@ -340,6 +337,7 @@ std::string explanation_page(const Results& results) {
   for (json::object& program : document.programs())
     body += data_element(fmt::format("program-{}", number++), std::move(program));
   json::object head = document.head();
+  head["basis"] = results.gpu.basis();
   head["launches"] = std::move(launches);
   body += data_element("views", document.views()) + data_element("head", head) + "<script>\n\"use strict\";\n";
   for (const BuiltinConfig& script : explain_scripts()) body += script.text;

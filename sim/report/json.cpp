@@ -56,6 +56,15 @@ json::array describe(const std::vector<Total>& totals) {
 
 }  // namespace
 
+json::object head_json(const Results& results) {
+  const std::vector<std::string>& calibrated_on = results.gpu.calibrated_on;
+  return {{"format", kFormat},
+          {"gpu", results.gpu.name},
+          {"gpu_basis", calibrated_on.empty() ? "published" : "calibrated"},
+          {"calibrated_on", json::array(calibrated_on.begin(), calibrated_on.end())},
+          {"set", json::array(results.settings.begin(), results.settings.end())}};
+}
+
 json::object kernel_json(const Results::Entry& entry) {
   const KernelResult& kernel = entry.kernel;
   json::object metrics;
@@ -73,19 +82,14 @@ json::object kernel_json(const Results::Entry& entry) {
 }
 
 std::string json_report(const Results& results) {
-  const std::vector<std::string>& calibrated_on = results.gpu.calibrated_on;
   json::array kernels;
   for (const Results::Entry& entry : results.kernels) {
     kernels.push_back(kernel_json(entry));
     if (results.captured_on) add_captured(entry, kernels.back().as_object());
     if (entry.kernel.sampled) kernels.back().as_object()["sampled"] = describe(*entry.kernel.sampled);
   }
-  json::object report{{"format", kFormat},
-                      {"gpu", results.gpu.name},
-                      {"gpu_basis", calibrated_on.empty() ? "published" : "calibrated"},
-                      {"calibrated_on", json::array(calibrated_on.begin(), calibrated_on.end())},
-                      {"set", json::array(results.settings.begin(), results.settings.end())},
-                      {"kernels", std::move(kernels)}};
+  json::object report = head_json(results);
+  report["kernels"] = std::move(kernels);
   if (results.captured_on) {
     const Totals totals(results);
     report["captured_on"] = *results.captured_on;

@@ -1,4 +1,4 @@
-// For other documents that hold a launch as `run --json` does.
+// For other documents that begin, or hold a launch, as `run --json` does.
 #pragma once
 
 #include <boost/json/fwd.hpp>
@@ -7,6 +7,7 @@
 
 namespace smsim {
 
+boost::json::object head_json(const Results& results);
 boost::json::object kernel_json(const Results::Entry& entry);
 
 }  // namespace smsim

@@ -218,7 +218,7 @@ class Files(Workspace):
 
         clean = results("clean")
         for path in folder.iterdir():
-            if path.suffix != ".smt":
+            if path.is_file() and path.suffix != ".smt":
                 text = path.read_text().strip()
                 if path.suffix == ".toml":
                     text = re.sub('"h100"|"f32"|{ f32|"iota"', lambda name: name[0].upper(), text)

@@ -20,6 +20,7 @@ from workspace import ROOT, Workspace
 STORED = ROOT / "tests/stored"
 LAUNCH = STORED / "launch-1.toml"
 PINS = STORED / "names.toml"
+CALIBRATION = STORED / "calibration-1"
 CAPTURE = ROOT / "tests/kernels/program.capture"
 
 
@@ -64,6 +65,8 @@ def all_names() -> dict[str, set[str]]:
         "diff": ["diff", LAUNCH, LAUNCH],
         "loop": ["loop", ROOT / "tests/sim/explain/walkers.sass"],
         "validate": ["validate", STORED / "measured-1.json"],
+        "published figures": ["validate", "--published", "--gpu=t4"],
+        "a data sheet": ["config", "t4", "--sheet"],
     }
     for title, words in runs.items():
         names[f"JSON of {title}"] = paths_in(json.loads(call([*words, "--json=-"])))
@@ -130,22 +133,34 @@ class Stored(Workspace):
     def test_measurements(self) -> None:
         self.assertRegex(self.smsim("validate", STORED / "measured-1.json").stdout, r"launch-1 .*1,?234.*exact")
 
+    def test_a_calibration(self) -> None:
+        self.write("my.toml.unfinished", '{"cut')  # it only saves time
+        self.smsim("calibrate", "--fit-only", "--measurements", CALIBRATION, "-o", "my.toml")
+        gpu = smsim.Gpu(self.folder / "my.toml")
+        self.assertEqual([gpu["sm_count"], gpu["xu.latency"]], [100, 25])
+
     def test_a_newer_version_of_each_is_refused_by_name(self) -> None:
+        shutil.copytree(STORED, self.folder, dirs_exist_ok=True)
         shutil.copytree(CAPTURE, self.folder / "capture")
-        (self.folder / "study").mkdir()
-        for source, old, new, words in (
-            (LAUNCH, b"format = 1", b"format = 99", ["run"]),
-            (STORED / "gpu-1.toml", b"format = 1", b"format = 99", ["config"]),
-            (STORED / "study-1.toml", b"format = 1", b"format = 99", ["sweep", "-o", "study"]),
-            (STORED / "measured-1.json", b'"format": 1', b'"format": 99', ["validate"]),
-            (STORED / "trace-2.smt", b"\x1a\x02", b"\x1a" + bytes([99]), ["run"]),
-            (CAPTURE / "capture.json", b'"format":1', b'"format":99', ["run"]),
-        ):
-            with self.subTest(source.name):
-                newer = self.folder / ("capture" if source.parent == CAPTURE else "") / source.name
-                newer.write_bytes(source.read_bytes().replace(old, new, 1))
-                said = self.smsim(*words, newer.parent if source.parent == CAPTURE else newer, status=2).stderr
-                self.assertRegex(said, f"{source.name}.*(newer|version 99)")
+        fit = "calibrate --fit-only --measurements calibration-1 -o my.toml"
+        for name, command in {
+            "launch-1.toml": "run launch-1.toml",
+            "gpu-1.toml": "config gpu-1.toml",
+            "study-1.toml": "sweep study-1.toml -o study",
+            "measured-1.json": "validate measured-1.json",
+            "trace-2.smt": "run trace-2.smt",
+            "capture/capture.json": "run capture",
+            "capture/launches/000000.json": "run capture",
+            "calibration-1/benchmarks.toml": fit,
+            "calibration-1/measured.json": fit,
+        }.items():
+            with self.subTest(name):
+                path = self.folder / name
+                old = path.read_bytes()
+                new = re.sub(rb"(format\W+)1", rb"\g<1>99", old, count=1)
+                path.write_bytes(old.replace(b"\x1a\x02", b"\x1a" + bytes([99]), 1) if name.endswith(".smt") else new)
+                self.assertRegex(self.smsim(*command.split(), status=2).stderr, f"{name}.*(newer|version 99)")
+                path.write_bytes(old)
 
 
 if __name__ == "__main__":

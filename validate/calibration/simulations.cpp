@@ -7,6 +7,7 @@
 
 #include "traces/support/cache.h"
 #include "traces/support/error.h"
+#include "traces/support/text.h"
 #include "validate/calibration/folder.h"
 
 namespace smsim::calibration {
@@ -64,7 +65,11 @@ Simulations::Simulations(const std::filesystem::path& folder, const std::vector<
                          const GpuConfig& gpu, const Workforce& workforce, std::optional<std::filesystem::path> journal,
                          std::string identity)
     : journal_(std::move(journal)) {
-  if (journal_ && std::filesystem::exists(*journal_)) results_ = validate::read_measurements(*journal_);
+  try {
+    if (journal_ && std::filesystem::exists(*journal_)) results_ = validate::read_measurements(*journal_);
+  } catch (const InputError&) {
+    warn(fmt::format("{} cannot be read, so the fit starts afresh", journal_->string()));
+  }
   if (results_.gpu != identity) results_ = {std::move(identity), {}, {}};
 
   // Each kernel's first benchmark comes first, so that threads do not disassemble the same code side by side.

@@ -86,6 +86,9 @@ class Loop(Workbench):
     def test_work_that_nothing_waits_for_still_counts(self) -> None:
         self.assertAlmostEqual(self.pasted("HGMMA.64x256x16.F32 R24, gdesc[UR4], R24, gsb0")["cycles"], 128, delta=1)
 
+    def test_code_with_no_gpu_of_its_own_gets_the_nearest(self) -> None:
+        self.assertEqual(self.pasted("code for sm_87\nFADD R0, R0, R1")["gpu"], "rtx3090")
+
     def test_mistakes(self) -> None:
         for text, message in {
             "": "holds no instruction",

@@ -74,7 +74,7 @@ class Exec(unittest.TestCase):
         self.assertEqual((done.stdout, done.stderr), ("smsim h200: sm_90, 66 SMs\n", ""))
 
     def test_events_and_clocks_give_simulated_time(self) -> None:
-        done, (kernel,) = self.kernels("times", flags=("--host-link", "0.1"))
+        done, (kernel,) = self.kernels("times", flags=("--set", "host_link.gb_per_s=0.1"))
         cycles, kernel_ms, copies_ms, host_ms = map(float, done.stdout.split())
         self.assertTrue(200 < cycles < kernel["metrics"]["sm__cycles_active.max"], cycles)
         self.assertAlmostEqual(kernel_ms * 1e6, kernel["metrics"]["gpu__time_duration.sum"], delta=0.1)
