@@ -3,14 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <atomic>
 #include <boost/container_hash/hash.hpp>
-#include <future>
 #include <set>
 
 #include "sim/explain/accesses.h"
 #include "sim/explain/fixes.h"
 #include "sim/explain/ledger.h"
+#include "sim/parallel.h"
 #include "traces/format/trace_file.h"
 #include "traces/support/error.h"
 #include "traces/support/text.h"
@@ -71,19 +70,12 @@ std::optional<Cycle> simulate_variant(Gpu gpu, const std::filesystem::path& save
 std::vector<Fix> try_fixes(const Gpu& gpu, const std::filesystem::path& saved, const std::vector<Candidate>& candidates,
                            Cycle cycles, const RunOptions& options, int threads) {
   std::vector<std::optional<Cycle>> ends(candidates.size());
-  std::atomic<std::size_t> next = 0;
-  const auto work = [&](bool reports) {
-    for (std::size_t each = next++; each < candidates.size(); each = next++) {
-      if (reports && options.progress)
-        options.progress(static_cast<double>(each) / static_cast<double>(candidates.size()));
-      ends[each] = simulate_variant(gpu, saved, candidates[each], options);
-    }
-  };
-  std::vector<std::future<void>> helpers;
-  while (std::ssize(helpers) + 1 < std::min<std::ptrdiff_t>(threads, std::ssize(candidates)))
-    helpers.push_back(std::async(std::launch::async, work, false));
-  work(true);
-  for (std::future<void>& helper : helpers) helper.get();
+  in_parallel(
+      candidates.size(), threads,
+      [&](std::size_t each) { ends[each] = simulate_variant(gpu, saved, candidates[each], options); },
+      [&](double done) {
+        if (options.progress) options.progress(done);
+      });
 
   std::vector<Fix> fixes;
   for (std::size_t each = 0; each < candidates.size(); ++each) {

@@ -4,13 +4,11 @@
 #include <fnmatch.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cmath>
-#include <future>
-#include <mutex>
 #include <numeric>
 
 #include "sim/config/load.h"
+#include "sim/parallel.h"
 #include "sim/simulate.h"
 #include "traces/support/error.h"
 #include "traces/support/files.h"
@@ -152,19 +150,12 @@ Validation score(const std::vector<MeasuredSet>& sets, const ScoreOptions& optio
     throw InputError(options.only.empty() ? "no launch was measured"
                                           : fmt::format("no measured launch has `{}` in its name", options.only));
 
-  std::atomic<std::size_t> next = 0;
-  std::mutex progress;
-  double done = 0;
-  const auto take_work = [&] {
-    for (std::size_t index = next++; index < work.size(); index = next++) {
-      simulate_launch(*work[index].first, options, *work[index].second);
-      const std::scoped_lock lock(progress);
-      if (options.progress) options.progress(++done / static_cast<double>(work.size()));
-    }
-  };
-  std::vector<std::future<void>> threads(std::min<std::size_t>(std::max(options.threads, 1), work.size()));
-  for (std::future<void>& thread : threads) thread = std::async(std::launch::async, take_work);
-  for (std::future<void>& thread : threads) thread.get();
+  in_parallel(
+      work.size(), options.threads,
+      [&](std::size_t index) { simulate_launch(*work[index].first, options, *work[index].second); },
+      [&](double done) {
+        if (options.progress) options.progress(done);
+      });
 
   for (SetScore& set : validation.sets) std::ranges::stable_sort(set.launches, std::greater(), &LaunchScore::badness);
   return validation;
