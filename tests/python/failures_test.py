@@ -140,6 +140,13 @@ class Files(Workspace):
         self.write("capture/launches/000003.json", '{"format": 1,\n"index": }')
         self.assertIn("000003.json is damaged: line 2, column 10", self.smsim("run", capture, status=2).stderr)
 
+    def test_a_cut_text_trace_and_stale_measurements_name_the_remedy(self) -> None:
+        self.smsim("convert", self.saxpy("launch-1.toml", 1), "--to=accel-sim", "-o", ".")
+        self.write("cut.traceg", (self.folder / "kernel-1.traceg").read_text()[:-100])
+        self.assertRegex(self.smsim("run", "cut.traceg", status=2).stderr, r"cut.traceg:\d+: .*copy or trace it again")
+        self.write("old.json", (STORED / "measured-1.json").read_text().replace('"y"', '"z"'))
+        self.assertRegex(self.smsim("validate", "old.json", status=1).stdout, "old.json has the output `z`.*measure it")
+
     def test_a_launch_file_cannot_make_the_compiler_do_more_than_compile(self) -> None:
         self.write("k.cu", "")
         for flags in (

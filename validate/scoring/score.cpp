@@ -43,8 +43,12 @@ void simulate_launch(const MeasuredSet& set, const ScoreOptions& options, Launch
   try {
     const Results results = simulate(job);
     for (const auto& [name, expected] : measured.outputs) {
-      score.outputs =
-          std::max(score.outputs, compare(read_file(buffers.path() / (name + ".bin"), Limit::kMemory), expected));
+      const std::filesystem::path dump = buffers.path() / (name + ".bin");
+      if (!std::filesystem::exists(dump)) {
+        throw InputError(fmt::format("{} has the output `{}`, which {} lacks; measure it again", set.file.string(),
+                                     name, job.input.string()));
+      }
+      score.outputs = std::max(score.outputs, compare(read_file(dump, Limit::kMemory), expected));
     }
     score.gpu = results.gpu.name;
     score.simulated = results.kernels.at(0).kernel.metrics.all();

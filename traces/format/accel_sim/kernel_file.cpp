@@ -174,7 +174,9 @@ void KernelFile::blaming(Read read) const {
   try {
     read();
   } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", place(), error.what()));
+    const bool has_remedy = std::string_view(error.what()).find(';') != std::string_view::npos;
+    throw InputError(fmt::format("{}: {}{}", place(), error.what(),
+                                 has_remedy ? "" : "; if the file is damaged, copy or trace it again"));
   }
 }
 
