@@ -1,5 +1,6 @@
 """Kills, full disks, shared folders, and files that are damaged, hostile or only saved in another way."""
 
+import contextlib
 import json
 import os
 import re
@@ -39,9 +40,11 @@ class Host(Workspace):
         return {str(path.relative_to(self.folder)): path.read_bytes() for path in paths}
 
     def wait_until_it_writes(self, process: subprocess.Popen[str], folder: str) -> None:
-        while not any(
-            str(self.folder / folder) in os.path.realpath(path) for path in Path(f"/proc/{process.pid}/fd").iterdir()
-        ):
+        while True:
+            with contextlib.suppress(FileNotFoundError):  # it closed a file meanwhile
+                files = Path(f"/proc/{process.pid}/fd").iterdir()
+                if any(str(self.folder / folder) in os.readlink(path) for path in files):
+                    return
             self.assertIsNone(process.poll())
             time.sleep(0.01)
 
