@@ -11,7 +11,7 @@ if(SMSIM_SANITIZE)
   add_compile_options(${sanitizers} -O1 -g1 -UNDEBUG -D_GLIBCXX_ASSERTIONS
     $<$<CXX_COMPILER_ID:Clang>:-fsanitize-coverage=inline-8bit-counters,pc-table>)
   add_link_options(${sanitizers})
-  # The capture library and the stand-in runtime go into other programs, which must preload the sanitizers' runtime.
+  # The capture library and the stand-in runtime go into other programs, so the sanitizers' runtime is a shared one.
   set(runtime libasan.so)
   if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
     set(runtime libclang_rt.asan-${CMAKE_SYSTEM_PROCESSOR}.so)

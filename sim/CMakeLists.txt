@@ -23,6 +23,9 @@ file(CREATE_LINK "${PROJECT_SOURCE_DIR}/validate" "${PROJECT_BINARY_DIR}/measure
 file(RELATIVE_PATH libraries "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}/smsim")
 set_source_files_properties(cli/capture_command.cpp cli/exec_command.cpp
   PROPERTIES COMPILE_DEFINITIONS SMSIM_INSTALLED_LIBRARIES="${libraries}")
+if(SMSIM_SANITIZE)
+  set_property(SOURCE cli/exec_command.cpp APPEND PROPERTY COMPILE_DEFINITIONS SMSIM_SANITIZER_RUNTIME="${SMSIM_SANITIZER_RUNTIME}")
+endif()
 target_link_libraries(smsim PRIVATE smsim_explain smsim_study smsim_validate Boost::program_options)
 add_custom_command(TARGET smsim POST_BUILD COMMAND smsim --manual > smsim.1)
 install(FILES "${CMAKE_CURRENT_BINARY_DIR}/smsim.1" DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")

@@ -88,6 +88,11 @@ std::string exec_command(const CommandLine& line) {
   if (const char* others = std::getenv("LD_LIBRARY_PATH"); others != nullptr && *others != 0)
     path = path + ':' + others;
   setenv("LD_LIBRARY_PATH", path.c_str(), 1);
+#ifdef SMSIM_SANITIZER_RUNTIME
+  // It must come first in a program that was built without it, and that program's leaks are its own affair.
+  setenv("LD_PRELOAD", SMSIM_SANITIZER_RUNTIME, 1);
+  setenv("ASAN_OPTIONS", "detect_leaks=0", 0);
+#endif
   prepare_outputs(line);
   std::vector<std::string> command = line.operands();
   std::vector<char*> words;
