@@ -73,7 +73,7 @@ void time_trace(Trace& trace, bool explained) {
   text_report(results);
   json_report(results);
   if (!explained) return;
-  explain::explanation_text(results, {100, {}});
+  explain::explanation_text(results, {.listed = 100, .at = {}});
   explain::explanation_json(results);
 }
 
