@@ -70,9 +70,9 @@ class LineSet {
 };
 
 void add_span(std::uint64_t begin, std::uint64_t end, bool stores, std::vector<LineAccess>& lines) {
-  for (std::uint64_t line = begin / kLineBytes; line * kLineBytes < end; ++line) {
+  for (std::uint64_t line = begin / kLineBytes; line <= (end - 1) / kLineBytes; ++line) {
     const auto from = static_cast<unsigned>(std::max(begin, line * kLineBytes) - line * kLineBytes);
-    const auto to = static_cast<unsigned>(std::min(end, (line + 1) * kLineBytes) - line * kLineBytes);
+    const auto to = static_cast<unsigned>(std::min<std::uint64_t>(end - line * kLineBytes, kLineBytes));
     const unsigned first = from / kSectorBytes;
     const unsigned last = (to - 1) / kSectorBytes;
     const unsigned partial = unsigned{from % kSectorBytes != 0} << first | unsigned{to % kSectorBytes != 0} << last;

@@ -80,6 +80,10 @@ std::string describe_gpu(std::string_view name_or_file, std::span<const std::str
   return text;
 }
 
+std::string builtin_gpu_of(std::string_view name_or_file) {
+  return std::filesystem::path(ConfigLoader(name_or_file, {}).base()).filename();
+}
+
 void check_setting(const std::string& setting) { ConfigLoader::check_setting(setting); }
 
 std::vector<std::string> builtin_gpus() {

@@ -20,6 +20,8 @@ void check_setting(const std::string& setting);
 // Leaves out the bases, such as "base/h100", from which the calibrated ones were fitted.
 std::vector<std::string> builtin_gpus();
 bool is_builtin(std::string_view name);
+// The built-in GPU that it is or extends, such as "h200" for a file that extends "base/h200". Empty if there is none.
+std::string builtin_gpu_of(std::string_view name_or_file);
 // The first built-in GPU whose own file names sm_`architecture`.
 std::string default_gpu(int architecture);
 

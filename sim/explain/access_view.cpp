@@ -58,9 +58,11 @@ AccessView line_view(const std::vector<Stretch>& stretches) {
   std::map<std::uint64_t, AccessView::Row> rows;
   std::map<std::uint64_t, std::uint32_t> used;  // a bit for each byte of a sector
   for (const Stretch& stretch : stretches) {
-    const std::uint64_t end = stretch.address + std::min<std::uint64_t>(stretch.bytes, kMostViewRows * kLineBytes);
-    for (std::uint64_t at = stretch.address; at < end;) {
-      const std::uint64_t next = std::min(end, (at / kSectorBytes + 1) * kSectorBytes);
+    // By bytes, since the address of the end may wrap round.
+    std::uint64_t left = std::min<std::uint64_t>(stretch.bytes, kMostViewRows * kLineBytes);
+    for (std::uint64_t at = stretch.address; left != 0;) {
+      const std::uint64_t next = at + std::min(left, kSectorBytes - at % kSectorBytes);
+      left -= next - at;
       place_mark(rows[at / kLineBytes], static_cast<int>(at / kWordBytes % kWords),
                  static_cast<int>((next - 1) / kWordBytes - at / kWordBytes + 1), stretch.lane);
       used[at / kSectorBytes] |= static_cast<std::uint32_t>((std::uint64_t{1} << (next - at)) - 1) << at % kSectorBytes;

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "fuzz/fuzz.h"
+#include "support/constructed_trace.h"
 
 namespace smsim::fuzz {
 namespace {
@@ -11,6 +12,17 @@ TEST(Fuzzing, InputsReachTheReadersAndTheExecutor) {
   EXPECT_THAT(try_input("gpu\nsm_count = 0"), HasSubstr("outside its range"));
   EXPECT_EQ(try_input("sass\n90\nnot SASS\nLDG.E R0, [R2.64]"), "");
   EXPECT_THAT(try_input("sass\n90\nLDG.E R0, [R2.64+0x2000]"), HasSubstr("out-of-bounds read"));
+}
+
+TEST(Fuzzing, AnAccessInTheLastLineOfMemoryIsTimedAndDrawn) {
+  for (const std::uint64_t stride : {0, 4}) {
+    const testing::Decorate last_line = [&](const testing::Place& place, StreamWriter& writer) {
+      if (place.index == 0) writer.access(Space::kGlobal, 4, 0xf, testing::strided(~std::uint64_t{31}, stride));
+    };
+    MemoryTrace trace =
+        testing::straight_trace(testing::kernel_of({"1 w0: LDG.E R0, [R2.64]", "5 b0: EXIT"}, 1), last_line);
+    EXPECT_NO_THROW(time_trace(trace, true));
+  }
 }
 
 }  // namespace

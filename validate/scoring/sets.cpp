@@ -73,7 +73,7 @@ std::vector<MeasuredSet> default_sets(const fs::path& shipped, const std::option
 
 std::vector<MeasuredSet> find_sets(const std::vector<std::string>& wanted, const fs::path& shipped,
                                    const std::optional<std::string>& gpu) {
-  const std::string gpu_name = gpu ? load_gpu(*gpu).name : "";
+  const std::string gpu_name = gpu ? builtin_gpu_of(*gpu) : "";
   if (wanted.empty()) return default_sets(shipped, gpu, gpu_name);
   const std::map<std::string, fs::path> folders = shipped_folders(shipped);
   std::vector<std::string> names;

@@ -94,8 +94,9 @@ TEST_F(Validate, SimulatesTheGpuThatWasMeasuredAndTakesClocksWhereThereAreNoCoun
               AllOf(HasSubstr("with the SMs' clocks; simulated as h200"), ContainsRegex("a +400 ")));
   file.at("gpu") = "NVIDIA RTX A1000, 580.1";
   EXPECT_THAT(validate(file).err, HasSubstr("no built-in GPU"));
-  EXPECT_THAT(smsim({"validate", "--gpu", "h200", "--only", "rmsnorm"}).out,
-              StartsWith("development: measured on NVIDIA H200"));
+  for (const std::string& gpu : Words{"h200", scratch_.write("mine.toml", "extends = 'base/h200'")})
+    EXPECT_THAT(smsim({"validate", "--gpu", gpu, "--only", "rmsnorm"}).out,
+                StartsWith("development: measured on NVIDIA H200"));
 }
 
 TEST_F(Validate, RefusesWhatItCannotReadAndOverwritesNoInput) {
