@@ -11,6 +11,10 @@ namespace smsim {
 
 ClusterPlacement::ClusterPlacement(const ClusterConfig& config, const Topology& topology, const Kernel& kernel)
     : grid_(kernel.grid), shape_(kernel.cluster.value_or(Dim3{})), groups_(topology.gpc_count) {
+  if (grid_.x % shape_.x != 0 || grid_.y % shape_.y != 0 || grid_.z % shape_.z != 0) {
+    throw InputError(fmt::format("kernel {}: its grid is no whole number of clusters; trace it again",
+                                 short_name(kernel.program.name)));
+  }
   for (int sm = 0; sm < topology.sm_count; ++sm) groups_[topology.gpc_of(sm)].push_back(sm);
   for (std::size_t gpc = 0; gpc < std::min(groups_.size(), config.lone_sms.size()); ++gpc) {
     const auto lone = static_cast<std::size_t>(config.lone_sms[gpc]);

@@ -2,6 +2,7 @@
 
 #include "fuzz/fuzz.h"
 #include "support/constructed_trace.h"
+#include "traces/support/error.h"
 
 namespace smsim::fuzz {
 namespace {
@@ -23,6 +24,14 @@ TEST(Fuzzing, AnAccessInTheLastLineOfMemoryIsTimedAndDrawn) {
         testing::straight_trace(testing::kernel_of({"1 w0: LDG.E R0, [R2.64]", "5 b0: EXIT"}, 1), last_line);
     EXPECT_NO_THROW(time_trace(trace, true));
   }
+}
+
+TEST(Fuzzing, AGridThatItsClustersDoNotFillIsRefused) {
+  Kernel kernel = testing::kernel_of({"5: EXIT"}, 1, 2);
+  kernel.cluster = Dim3{1, 2, 1};
+  MemoryTrace trace = testing::straight_trace(kernel);
+  EXPECT_THAT([&] { time_trace(trace, false); },
+              ::testing::ThrowsMessage<InputError>(HasSubstr("no whole number of clusters")));
 }
 
 }  // namespace

@@ -29,6 +29,9 @@ class Driver {
 
   // Nothing converts the arguments: each must have the size of its parameter.
   template <class... Arguments>
+#ifdef __clang__
+  [[clang::no_sanitize("function")]]  // their types only stand for the driver's own
+#endif
   int status_of(const char* function, Arguments... arguments) const {
     return reinterpret_cast<int (*)(Arguments...)>(find(function))(arguments...);
   }
