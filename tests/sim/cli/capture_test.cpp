@@ -304,6 +304,7 @@ class Capture : public Cli {
   const std::string client_ = SMSIM_BINARY_DIR "/tests/capture_client";
   const testing::Variable driver_{"LD_LIBRARY_PATH", SMSIM_BINARY_DIR "/tests/traced_cuda"};
   const testing::Variable cupti_{"SMSIM_CUPTI", SMSIM_BINARY_DIR "/tests/traced_cuda/libcuda.so.1"};
+  const testing::Variable leaks_{"ASAN_OPTIONS", "detect_leaks=0"};  // the mock frees no graph
 };
 
 TEST_F(Capture, TheProgramsResultsStayAndEveryLaunchReplays) {
