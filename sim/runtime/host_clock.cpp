@@ -1,8 +1,8 @@
 #include "sim/runtime/host_clock.h"
 
-#include <dlfcn.h>
-#include <gnu/lib-names.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <cmath>
@@ -14,11 +14,8 @@ namespace {
 
 constexpr std::int64_t kSecond = 1'000'000'000;
 
-int read_real(clockid_t clock, timespec* time) {
-  // Not RTLD_NEXT: a program that gets this library through another has the C library first.
-  static const auto kRead = reinterpret_cast<decltype(&read_real)>(dlsym(dlopen(LIBC_SO, RTLD_LAZY), "clock_gettime"));
-  return kRead(clock, time);
-}
+// Finding the C library's function would allocate, and a program's allocator may read the clock.
+int read_real(clockid_t clock, timespec* time) { return static_cast<int>(syscall(SYS_clock_gettime, clock, time)); }
 
 std::int64_t real(clockid_t clock) {
   timespec time{};

@@ -47,6 +47,9 @@ struct PowerMeter::Sample {
 };
 
 template <class... Arguments>
+#ifdef __clang__
+[[clang::no_sanitize("function")]]  // their types only stand for NVML's own
+#endif
 int PowerMeter::ask(const char* function, Arguments... arguments) const {
   void* const found = dlsym(library_, function);
   return found == nullptr ? kNoSuchFunction : reinterpret_cast<int (*)(Arguments...)>(found)(arguments...);
