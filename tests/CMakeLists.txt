@@ -118,8 +118,8 @@ endif()
 if(TARGET smsim_runtime AND SMSIM_NVCC)
   add_test(NAME exec COMMAND Python3::Interpreter -B "${CMAKE_CURRENT_SOURCE_DIR}/sim/runtime/exec_test.py"
     $<TARGET_FILE:smsim> "${SMSIM_NVCC}" "${CUDA_cudart_LIBRARY}")
-  # One case loads the runtime into Python itself.
-  set_tests_properties(exec PROPERTIES ENVIRONMENT ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0)
+  # One case loads the runtime into Python itself, and one crashes on purpose.
+  set_tests_properties(exec PROPERTIES ENVIRONMENT ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0:handle_segv=0)
 endif()
 
 execute_process(COMMAND "${Python3_EXECUTABLE}" -c "import importlib.util as u; assert all(map(u.find_spec, ['pandas', 'distributed', 'tomli_w']))"

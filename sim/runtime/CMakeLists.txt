@@ -45,6 +45,8 @@ set(folder "${PROJECT_BINARY_DIR}/runtime")
 set_target_properties(smsim_runtime PROPERTIES OUTPUT_NAME cudart SUFFIX .so.13 LIBRARY_OUTPUT_DIRECTORY "${folder}")
 # Its time goes to the simulator's libraries.
 target_compile_options(smsim_runtime PRIVATE -O1)
+# A C program may pass any number for an enumeration, and gets an error for it.
+target_compile_options(smsim_runtime PRIVATE $<$<BOOL:${SMSIM_SANITIZE}>:-fno-sanitize=enum>)
 target_include_directories(smsim_runtime PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_include_directories(smsim_runtime SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(smsim_runtime PRIVATE smsim_sim tomlplusplus::tomlplusplus PkgConfig::liblz4 ${CMAKE_DL_LIBS}
