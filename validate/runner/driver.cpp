@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "traces/support/error.h"
+#include "validate/runner/nvml.h"
 
 namespace smsim::validate {
 namespace {
@@ -34,12 +35,12 @@ constexpr std::array<std::pair<const char*, int>, 13> kAttributes{{
     {"blocks_per_sm", 106},
 }};
 
-// Only NVML knows it, and a container may lack that.
+// Only NVML knows it. Empty without that.
 std::string driver_release() {
-  void* nvml = dlopen("libnvidia-ml.so.1", RTLD_NOW);
-  std::array<char, 80> release{};
-  if (nvml == nullptr || reinterpret_cast<int (*)()>(dlsym(nvml, "nvmlInit_v2"))() != 0) return {};
-  reinterpret_cast<int (*)(char*, unsigned)>(dlsym(nvml, "nvmlSystemGetDriverVersion"))(release.data(), release.size());
+  constexpr unsigned kRoom = 80;
+  const Nvml nvml;
+  std::array<char, kRoom> release{};
+  if (nvml.status_of("nvmlInit_v2") == 0) nvml.status_of("nvmlSystemGetDriverVersion", release.data(), kRoom);
   return release.data();
 }
 

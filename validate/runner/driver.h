@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "validate/runner/measurements.h"
+#include "validate/runner/untyped_call.h"
 
 namespace smsim::validate {
 
@@ -27,13 +28,9 @@ class Driver {
   // Throws InputError where there is no driver or no GPU.
   Driver();
 
-  // Nothing converts the arguments: each must have the size of its parameter.
   template <class... Arguments>
-#ifdef __clang__
-  [[clang::no_sanitize("function")]]  // their types only stand for the driver's own
-#endif
   int status_of(const char* function, Arguments... arguments) const {
-    return reinterpret_cast<int (*)(Arguments...)>(find(function))(arguments...);
+    return call_untyped(find(function), arguments...);
   }
   template <class... Arguments>
   void call(const char* function, Arguments... arguments) const {

@@ -20,7 +20,6 @@ constexpr std::chrono::milliseconds kPollInterval{5};
 constexpr double kBatchSeconds = 0.025;
 
 constexpr unsigned kInstantPower = 186;  // nvmlDeviceGetPowerUsage would average over a whole second
-constexpr int kNoSuchFunction = 13;
 constexpr int kSmClock = 1;
 constexpr int kDieSensor = 0;
 
@@ -47,23 +46,13 @@ struct PowerMeter::Sample {
 };
 
 template <class... Arguments>
-#ifdef __clang__
-[[clang::no_sanitize("function")]]  // their types only stand for NVML's own
-#endif
-int PowerMeter::ask(const char* function, Arguments... arguments) const {
-  void* const found = dlsym(library_, function);
-  return found == nullptr ? kNoSuchFunction : reinterpret_cast<int (*)(Arguments...)>(found)(arguments...);
-}
-
-template <class... Arguments>
 void PowerMeter::call(const char* function, Arguments... arguments) const {
-  if (const int status = ask(function, arguments...); status != 0)
+  if (const int status = nvml_.status_of(function, arguments...); status != 0)
     throw DriverError(fmt::format("the board's power cannot be read: {} returned {}", function, status));
 }
 
-PowerMeter::PowerMeter(const Driver& driver, double most_seconds)
-    : driver_(driver), most_seconds_(most_seconds), library_(dlopen("libnvidia-ml.so.1", RTLD_NOW)) {
-  if (library_ == nullptr) throw DriverError(fmt::format("--power needs the driver's NVML: {}", dlerror()));
+PowerMeter::PowerMeter(const Driver& driver, double most_seconds) : driver_(driver), most_seconds_(most_seconds) {
+  if (!nvml_.loaded()) throw DriverError(fmt::format("--power needs the driver's NVML: {}", dlerror()));
   call("nvmlInit_v2");
   // NVML numbers the GPUs in its own way, and sees those that CUDA_VISIBLE_DEVICES hides.
   const auto bytes = driver.get<std::array<std::uint8_t, 16>>("cuDeviceGetUuid_v2", 0);
@@ -76,9 +65,10 @@ PowerMeter::PowerMeter(const Driver& driver, double most_seconds)
 PowerMeter::Sample PowerMeter::sample() const {
   FieldValue power{.field = kInstantPower};
   // A GPU may have either reading alone.
-  if (const int status = ask("nvmlDeviceGetFieldValues", device_, 1, &power); status != 0) power.status = status;
+  if (const int status = nvml_.status_of("nvmlDeviceGetFieldValues", device_, 1, &power); status != 0)
+    power.status = status;
   std::uint64_t millijoules = 0;
-  ask("nvmlDeviceGetTotalEnergyConsumption", device_, &millijoules);
+  nvml_.status_of("nvmlDeviceGetTotalEnergyConsumption", device_, &millijoules);
   return {clock_seconds(), 1e-3 * static_cast<double>(millijoules), power.status == 0 ? 1e-3 * power.value : NAN};
 }
 
@@ -89,8 +79,10 @@ Figures PowerMeter::measure(const std::function<void()>& start, double seconds) 
     std::this_thread::sleep_for(std::chrono::duration<double>(kSettlingSeconds));
     unsigned megahertz = 0;
     unsigned celsius = 0;
-    if (ask("nvmlDeviceGetClockInfo", device_, kSmClock, &megahertz) == 0) figures["board__sm_mhz"] = megahertz;
-    if (ask("nvmlDeviceGetTemperature", device_, kDieSensor, &celsius) == 0) figures["board__celsius"] = celsius;
+    if (nvml_.status_of("nvmlDeviceGetClockInfo", device_, kSmClock, &megahertz) == 0)
+      figures["board__sm_mhz"] = megahertz;
+    if (nvml_.status_of("nvmlDeviceGetTemperature", device_, kDieSensor, &celsius) == 0)
+      figures["board__celsius"] = celsius;
     std::vector<Sample> samples;
     for (; clock_seconds() < begin + seconds; std::this_thread::sleep_for(kPollInterval)) samples.push_back(sample());
     return samples;

@@ -1,9 +1,10 @@
-// The board's own power sensor, read through NVML. Names, numbers and layouts are those of nvml.h.
+// The board's own power sensor, read through NVML.
 #pragma once
 
 #include <functional>
 
 #include "validate/runner/driver.h"
+#include "validate/runner/nvml.h"
 
 namespace smsim::validate {
 
@@ -22,16 +23,13 @@ class PowerMeter {
  private:
   struct Sample;
 
-  // Returns NVML's status, on which `call` throws.
-  template <class... Arguments>
-  int ask(const char* function, Arguments... arguments) const;
   template <class... Arguments>
   void call(const char* function, Arguments... arguments) const;
   Sample sample() const;
 
   const Driver& driver_;
   double most_seconds_;
-  void* library_;
+  Nvml nvml_;
   Handle device_ = nullptr;
 };
 
