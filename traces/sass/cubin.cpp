@@ -95,10 +95,13 @@ class Cubin::Reader {
   void read_section(std::size_t index, std::size_t names) {
     GElf_Shdr& header = headers_[index];
     check(gelf_getshdr(elf_getscn(elf_.get(), index), &header) != nullptr);
+    if (header.sh_type == SHT_NULL) header = {};  // its other members are undefined
+    // Symbols and relocations give addresses, which are taken for offsets in their sections.
+    if (header.sh_addr != 0) cubin_.damaged("a section has an address, as in code copied from a running program");
     Section section{string_at(names, header.sh_name), header.sh_flags, header.sh_info, header.sh_size, {}, {}};
     const std::string_view image = cubin_.image_;
     // The sections of NVIDIA's own types that hold no bytes lie under .nv.merc, which nothing here reads.
-    if (index != 0 && header.sh_type != SHT_NOBITS && !section.name.starts_with(".nv.merc.")) {
+    if (header.sh_type != SHT_NOBITS && !section.name.starts_with(".nv.merc.")) {
       if (header.sh_offset > image.size() || header.sh_size > image.size() - header.sh_offset) {
         cubin_.damaged(fmt::format("section {} lies past its end", section.name));
       }

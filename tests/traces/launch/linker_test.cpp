@@ -135,6 +135,21 @@ TEST(Cubin, ARelocationWithoutAnAddendFindsItInTheDatum) {
   EXPECT_EQ(edited.cubin().sections()[seven.section].relocations.back().addend, 7);
 }
 
+TEST(Cubin, AnInactiveSectionHeaderMayHoldAnything) {
+  Edited edited;
+  edited.headers.push_back({~0U, SHT_NULL, SHF_EXECINSTR, 1, ~0U, 9, 0, 0, 0, 0});
+  const sass::Cubin cubin = edited.cubin();
+  EXPECT_EQ(cubin.sections().back().size, 0);
+  EXPECT_FALSE(cubin.sections().back().is_code());
+}
+
+TEST(Cubin, OneThatWasLoadedAtAnAddressIsRefused) {
+  Edited edited;
+  const std::uint32_t kernel = edited.original.find_symbol("calls", sass::Symbol::Kind::kKernel);
+  edited.headers[edited.original.symbols()[kernel].section].sh_addr = 0x7f00'0000'0000;
+  EXPECT_THAT(complaint([&] { edited.cubin(); }), HasSubstr("a section has an address"));
+}
+
 TEST(Cubin, ADamagedOneIsReadOrRefusedAndNothingWorse) {
   const std::string whole = read_file(SMSIM_SOURCE_DIR "/tests/kernels/module_linked.cubin");
   std::mt19937 random(1);
