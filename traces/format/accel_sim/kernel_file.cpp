@@ -174,9 +174,7 @@ void KernelFile::blaming(Read read) const {
   try {
     read();
   } catch (const InputError& error) {
-    const bool has_remedy = std::string_view(error.what()).find(';') != std::string_view::npos;
-    throw InputError(fmt::format("{}: {}{}", place(), error.what(),
-                                 has_remedy ? "" : "; if the file is damaged, copy or trace it again"));
+    throw InputError(fmt::format("{}: {}; if the file is damaged, copy or trace it again", place(), error.what()));
   }
 }
 

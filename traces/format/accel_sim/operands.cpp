@@ -206,7 +206,7 @@ void OperandReader::read_mbarrier(const TracedInstruction& traced, LaneMask mask
   if (bare.has("CCTL")) return;
   const bool valued = bare.opcode == "SYNCS";
   if (!operands.addressed || (valued && (tail.values.empty() || traced.sources.size() < 2)))
-    throw InputError("an mbarrier needs its address and register values; trace with values, as version 6 does");
+    throw InputError("an mbarrier needs its address and register values, which the tracer gives from version 6");
   // A test that is not being repeated may fail, and the warp then goes on.
   if (bare.has("PHASECHK") && !bare.has("TRYWAIT") && !polling_) return;
   std::map<std::uint32_t, notes::MbarrierArrival> barriers;
