@@ -24,9 +24,10 @@ void check(CUresult status, const char* function);
 
 #define SMSIM_QUOTE(name) #name
 // cuda.h's macros add the version, as in cuMemcpyDtoH_v2, before the name is quoted.
-#define SMSIM_TRY(function, ...)                                                                               \
+#define SMSIM_FIND(function)                                                                                   \
   [] {                                                                                                         \
     static const auto kFound = reinterpret_cast<decltype(&(function))>(find_in_driver(SMSIM_QUOTE(function))); \
     return kFound;                                                                                             \
-  }()(__VA_ARGS__)
+  }()
+#define SMSIM_TRY(function, ...) SMSIM_FIND(function)(__VA_ARGS__)
 #define SMSIM_CALL(function, ...) check(SMSIM_TRY(function, __VA_ARGS__), #function)

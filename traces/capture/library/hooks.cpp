@@ -168,10 +168,13 @@ void set_node(Recorder& recorder, const cuGraphExecNodeSetParams_params& given) 
 }
 
 // A kernel may be given the address of another module's variable. The program need not have asked for its size.
-struct Variable {
+template <class Owner>
+void add_variable(Recorder& recorder, Place place, CUresult (*find)(CUdeviceptr*, std::size_t*, Owner, const char*),
+                  Owner owner, const char* name) {
   CUdeviceptr address = 0;
   std::size_t bytes = 0;
-};
+  if (find(&address, &bytes, owner, name) == CUDA_SUCCESS) recorder.allocations.add(place, address, bytes);
+}
 
 // Each location holds from its index on.
 [[maybe_unused]] constexpr auto kPrefetchBatch = [](Recorder& to, const auto& given) {
@@ -217,19 +220,13 @@ Table memory_hooks() {
            to.allocations.add(Place::kDevice, *given.devPtr, given.bufferDesc->size);
          })},
         {"cuModuleGetGlobal_v2", after<cuModuleGetGlobal_v2_params>([](Recorder& to, const auto& given) {
-           Variable found;
-           SMSIM_TRY(cuModuleGetGlobal, &found.address, &found.bytes, given.hmod, given.name);
-           to.allocations.add(Place::kDevice, found.address, found.bytes);
+           add_variable(to, Place::kDevice, SMSIM_FIND(cuModuleGetGlobal), given.hmod, given.name);
          })},
         {"cuLibraryGetGlobal", after<cuLibraryGetGlobal_params>([](Recorder& to, const auto& given) {
-           Variable found;
-           SMSIM_TRY(cuLibraryGetGlobal, &found.address, &found.bytes, given.library, given.name);
-           to.allocations.add(Place::kDevice, found.address, found.bytes);
+           add_variable(to, Place::kDevice, SMSIM_FIND(cuLibraryGetGlobal), given.library, given.name);
          })},
         {"cuLibraryGetManaged", after<cuLibraryGetManaged_params>([](Recorder& to, const auto& given) {
-           Variable found;
-           SMSIM_TRY(cuLibraryGetManaged, &found.address, &found.bytes, given.library, given.name);
-           to.allocations.add(Place::kManaged, found.address, found.bytes);
+           add_variable(to, Place::kManaged, SMSIM_FIND(cuLibraryGetManaged), given.library, given.name);
          })},
         {"cuMemPrefetchAsync", after<cuMemPrefetchAsync_params>([](Recorder& to, const auto& given) {
            to.prefetched(given.devPtr, given.count, given.dstDevice != CU_DEVICE_CPU);
