@@ -194,9 +194,7 @@ void trace_capture(const Job& job, TraceWriter& writer) {
       for (const std::string& feature : replay.unmodelled())
         warn(fmt::format("{} is not modelled (launch {})", feature, record.index));
       replay.load_the_rest();  // a trace cannot start a kernel again
-      std::vector<HostCopy> copies;
-      for (const auto& [address, bytes] : record.copied) copies.push_back({address, bytes});
-      execute_into(writer, job, replay.launch(), copies);
+      execute_into(writer, job, replay.launch(), record.copied);
       if (replay.check().differing_bytes > 0)
         warn(fmt::format("launch {} wrote other bytes than it did on the GPU", record.index));
       dump(job, replay.launch(), record, launches.size());

@@ -137,9 +137,9 @@ struct Simulator::Parts {
   capture::Chooser chooser;
   Results results;
   WarmGpu gpu{results.gpu};
-  std::map<int, RunOptions> runs;                               // by the code's architecture
-  std::vector<std::pair<std::uint64_t, std::uint64_t>> copies;  // from the host, since the last kernel
-  std::map<std::string, Course> last_courses;                   // by kernel and shape
+  std::map<int, RunOptions> runs;              // by the code's architecture
+  std::vector<HostCopy> copies;                // since the last kernel
+  std::map<std::string, Course> last_courses;  // by kernel and shape
   ResidenceTracker residences;
   capture::Extents prefetched;  // since the last kernel
   std::optional<Recorder> recorder;
@@ -164,7 +164,7 @@ std::uint64_t Simulator::blocks_at_once(const Kernel& kernel) const try {
   return 0;
 }
 
-void Simulator::note_copy(std::uint64_t address, std::uint64_t bytes) { parts_->copies.emplace_back(address, bytes); }
+void Simulator::note_copy(std::uint64_t address, std::uint64_t bytes) { parts_->copies.push_back({address, bytes}); }
 
 void Simulator::note_prefetch(std::uint64_t address, std::uint64_t bytes, bool to_gpu) {
   capture::note_prefetch(parts_->prefetched, address, bytes, to_gpu);

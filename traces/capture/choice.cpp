@@ -24,16 +24,11 @@ bool holds_pattern(const std::string& text, const std::string& pattern) {
   return text.find(pattern) != std::string::npos || fnmatch(('*' + pattern + '*').c_str(), text.c_str(), 0) == 0;
 }
 
-std::string without_spaces(std::string text) {
-  std::erase(text, ' ');
-  return text;
-}
-
 }  // namespace
 
 bool matches_kernel(const std::string& wanted, std::uint64_t index, const std::string& name) {
   if (const auto indices = indices_of(wanted)) return index >= indices->first && index <= indices->second;
-  return holds_pattern(name, wanted) || holds_pattern(without_spaces(demangle(name)), without_spaces(wanted));
+  return holds_pattern(name, wanted) || holds_pattern(without_spacing(demangle(name)), without_spacing(wanted));
 }
 
 std::string range_path(const std::vector<std::string>& ranges, std::size_t depth) {

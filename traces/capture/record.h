@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "traces/support/dim3.h"
+#include "traces/support/host_copy.h"
 
 namespace smsim::capture {
 
@@ -63,9 +64,8 @@ struct Record {
   std::optional<int> carve_out;  // the share of L1 that it prefers for shared memory, in percent
   std::optional<AccessPolicy> access_policy;
   int priority = 0;
-  Extents prefetched;  // managed memory that the program sent to the GPU since the last launch of the capture
-  // The address and bytes of each copy and fill since the launch before, in order. Only `smsim exec` notes them.
-  std::vector<std::pair<std::uint64_t, std::uint64_t>> copied;
+  Extents prefetched;            // managed memory that the program sent to the GPU since the last launch of the capture
+  std::vector<HostCopy> copied;  // each copy and fill since the launch before; only `smsim exec` notes them
 
   std::string gpu;
   std::uint64_t process = 0;

@@ -82,6 +82,10 @@ class Members {
         std::max(policy.hit, policy.miss) > 2)
       throw InputError("no policy");
   }
+  static void assign(const json::value& given, std::vector<HostCopy>& copies) {
+    using Pairs = std::vector<std::pair<std::uint64_t, std::uint64_t>>;
+    for (const auto& [address, bytes] : json::value_to<Pairs>(given)) copies.push_back({address, bytes});
+  }
   static void assign(const json::value& given, Place& place) {
     const auto known = std::ranges::find(kPlaceNames, json::value_to<std::string>(given));
     if (known == kPlaceNames.end()) throw InputError("no place");
@@ -198,8 +202,8 @@ Record parse_record(std::string_view text, const std::string& name) {
     if (launch.carve_out.value_or(0) < 0 || launch.carve_out > 100) throw InputError("`carve_out` is no percentage");
     members.read("prefetched", launch.prefetched);
     members.read("copied", launch.copied);
-    for (const auto& [address, bytes] : launch.copied) {
-      if (std::max(address, bytes) > INT64_MAX / 2) throw InputError("`copied` names memory that no GPU has");
+    for (const HostCopy& copy : launch.copied) {
+      if (std::max(copy.address, copy.bytes) > INT64_MAX / 2) throw InputError("`copied` names memory that no GPU has");
     }
     members.read("access_policy", launch.access_policy);
     members.read("priority", launch.priority);

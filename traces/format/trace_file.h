@@ -12,17 +12,12 @@
 #include "traces/format/bytes.h"
 #include "traces/format/trace.h"
 #include "traces/support/files.h"
+#include "traces/support/host_copy.h"
 
 namespace smsim {
 
 inline constexpr std::string_view kTraceSignature = "\x89SMT\r\n\x1a";  // then a byte: the version
 inline constexpr char kTraceVersion = 2;
-
-// From the host to the GPU's memory.
-struct HostCopy {
-  std::uint64_t address = 0;
-  std::uint64_t bytes = 0;
-};
 
 class TraceWriter {
  public:

@@ -48,17 +48,6 @@ std::string_view without_last_group(std::string_view name, char open, char close
   return name;
 }
 
-// Less the spaces that C++ does not need: "k<unsigned int,0>".
-std::string without_spacing(std::string_view name) {
-  const auto in_word = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
-  std::string tight;
-  for (std::size_t at = 0; at < name.size(); ++at) {
-    if (name[at] != ' ' || (!tight.empty() && in_word(tight.back()) && at + 1 < name.size() && in_word(name[at + 1])))
-      tight += name[at];
-  }
-  return tight;
-}
-
 // The keys that have every word of `typed`, as `l1.tags.banks` has those of `l1.banks`.
 std::vector<std::string> with_words_of(const std::string& typed, const std::vector<std::string>& known) {
   const auto words_of = [](const std::string& key) {
@@ -110,6 +99,16 @@ std::string suggestion(std::string_view name, const std::vector<std::string>& kn
 
 std::string demangle(const std::string& name) {
   return name.starts_with("_Z") ? boost::core::demangle(name.c_str()) : name;
+}
+
+std::string without_spacing(std::string_view name) {
+  const auto in_word = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
+  std::string tight;
+  for (std::size_t at = 0; at < name.size(); ++at) {
+    if (name[at] != ' ' || (!tight.empty() && in_word(tight.back()) && at + 1 < name.size() && in_word(name[at + 1])))
+      tight += name[at];
+  }
+  return tight;
 }
 
 bool names_symbol(std::string_view wanted, const std::string& symbol) {

@@ -16,6 +16,8 @@ std::string suggestion(std::string_view name, const std::vector<std::string>& kn
 std::string demangle(const std::string& name);
 // The same with no return type, namespaces or parameters: "saxpy<4>".
 std::string short_name(const std::string& symbol);
+// Less the spaces that C++ does not need: "k<unsigned int,0>".
+std::string without_spacing(std::string_view name);
 // Whether a user who types `wanted` means `symbol`: its own spelling, or its C++ name with or without the parameters,
 // template arguments and namespaces.
 bool names_symbol(std::string_view wanted, const std::string& symbol);
