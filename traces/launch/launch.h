@@ -39,7 +39,9 @@ struct Launch {
   std::vector<Allocation> allocations;                   // ascending, disjoint
   std::vector<Mapping> mappings;                         // disjoint from those too
   std::map<std::uint64_t, std::string> external_calls;   // the addresses given to vprintf, __assertfail and the like
-  std::map<std::uint32_t, Texture> textures;             // and surfaces, by the low word of their handles
+  // A function's address is the same for all kernels of its module. This gives its first instruction.
+  std::map<std::uint64_t, std::uint32_t> function_pointers;
+  std::map<std::uint32_t, Texture> textures;  // and surfaces, by the low word of their handles
 };
 
 }  // namespace smsim

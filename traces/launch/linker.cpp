@@ -92,6 +92,18 @@ int bank_of(const Section& section) {
   return bank;
 }
 
+// An operand gives a code address from the program's start, where a register or memory holds the whole of it.
+bool is_call_target(const sass::Relocation& relocation) {
+  return relocation.type == kCallTarget47 || relocation.type == kCallTarget55;
+}
+
+// Of a function that has a section to itself, and so follows a different kernel in each launch.
+bool takes_pointer(const sass::Cubin& cubin, const sass::Relocation& relocation) {
+  const Symbol& symbol = cubin.symbols()[relocation.symbol];
+  return symbol.kind == Symbol::Kind::kFunction && symbol.offset == 0 && relocation.addend == 0 &&
+         cubin.sections()[symbol.section].is_code() && !is_call_target(relocation);
+}
+
 }  // namespace
 
 Linker::Linker(const sass::Cubin& cubin, std::uint32_t kernel, const std::map<std::string, std::uint64_t>& addresses)
@@ -102,6 +114,16 @@ Linker::Linker(const sass::Cubin& cubin, std::uint32_t kernel, const std::map<st
     const Section& section = cubin.sections()[index];
     const bool own_bank = bank_of(section) > 0 && (section.info == 0 || section.info == code);
     if (own_bank || section.name.starts_with(".nv.global")) place_data(index);
+  }
+  named_code_size_ = code_size_;
+  // Another kernel may have left it a pointer to any of these.
+  for (const Section& section : cubin.sections()) {
+    if (!section.is_code() && bank_of(section) < 0) continue;
+    for (const sass::Relocation& relocation : section.relocations) {
+      if (!takes_pointer(cubin, relocation)) continue;
+      place_code(cubin.symbols()[relocation.symbol].section);
+      resolve(relocation);
+    }
   }
   for (const Symbol& symbol : cubin.symbols()) {
     const auto data = data_.find(symbol.section);
@@ -177,8 +199,11 @@ std::uint64_t Linker::address_in(std::uint32_t section, std::uint64_t offset) {
 
 std::uint64_t Linker::resolve(const sass::Relocation& relocation) {
   const Symbol& symbol = cubin_.symbols()[relocation.symbol];
+  const std::uint64_t by_number = kExternalAddress + std::uint64_t{relocation.symbol} * sass::kInstructionBytes;
   if (const auto code = code_offsets_.find(symbol.section); code != code_offsets_.end()) {
-    return kCodeAddress + code->second + symbol.offset;
+    if (!takes_pointer(cubin_, relocation)) return kCodeAddress + code->second + symbol.offset;
+    function_pointers_[by_number] = static_cast<std::uint32_t>(code->second / sass::kInstructionBytes);
+    return by_number;
   }
   if (const auto data = data_.find(symbol.section); data != data_.end()) {
     if (data->second.bank >= 0 && relocation.type != kGeneric64) return symbol.offset;
@@ -187,9 +212,8 @@ std::uint64_t Linker::resolve(const sass::Relocation& relocation) {
     return address_in(symbol.section, symbol.offset + within) - within;
   }
   if (symbol.kind == Symbol::Kind::kFunction || symbol.kind == Symbol::Kind::kKernel) {
-    const std::uint64_t external = kExternalAddress + std::uint64_t{relocation.symbol} * sass::kInstructionBytes;
-    external_calls_[external] = symbol.name;
-    return external;
+    external_calls_[by_number] = symbol.name;
+    return by_number;
   }
   // The driver's part of shared memory, whose offsets the cubin gives.
   if (symbol.name.starts_with(".nv.reservedSmem.")) return symbol.offset;
@@ -198,9 +222,8 @@ std::uint64_t Linker::resolve(const sass::Relocation& relocation) {
 
 void Linker::relocate(const Section& section, std::span<std::byte> bytes) {
   for (const sass::Relocation& relocation : section.relocations) {
-    // An operand gives a code address from the program's start, where a register or memory holds the whole of it.
-    const bool operand = relocation.type == kCallTarget47 || relocation.type == kCallTarget55;
-    patch(cubin_, relocation, resolve(relocation) + relocation.addend - (operand ? kCodeAddress : 0), bytes);
+    const std::uint64_t origin = is_call_target(relocation) ? kCodeAddress : 0;
+    patch(cubin_, relocation, resolve(relocation) + relocation.addend - origin, bytes);
   }
 }
 
@@ -213,7 +236,9 @@ void Linker::link_code(Kernel& kernel) {
   }
   for (std::uint32_t index = 0; index < cubin_.symbols().size(); ++index) {
     const Symbol& symbol = cubin_.symbols()[index];
-    const bool callee = symbol.kind == Symbol::Kind::kFunction && code_offsets_.contains(symbol.section);
+    const auto placed = code_offsets_.find(symbol.section);
+    const bool callee =
+        symbol.kind == Symbol::Kind::kFunction && placed != code_offsets_.end() && placed->second < named_code_size_;
     if (index != kernel_ && (!callee || symbol.offset != 0)) continue;
     const sass::Attributes attributes = sass::read_attributes(cubin_, index);
     kernel.registers = std::max(kernel.registers, attributes.registers);
@@ -267,6 +292,7 @@ void Linker::link(Launch& launch) {
     if (data.bank > 0) launch.constant_banks[data.bank] = data.bytes;
   }
   launch.external_calls = external_calls_;
+  launch.function_pointers = function_pointers_;
 }
 
 }  // namespace smsim

@@ -51,9 +51,11 @@ class Linker {
   std::map<std::string, std::uint64_t> addresses_;
   std::map<std::uint32_t, std::uint64_t> code_offsets_;  // by section
   std::uint64_t code_size_ = 0;
+  std::uint64_t named_code_size_ = 0;   // of the kernel, and the functions that it or a variable names
   std::map<std::uint32_t, Data> data_;  // by section, at ascending addresses
   std::uint64_t data_size_ = 0;
   std::map<std::uint64_t, std::string> external_calls_;
+  std::map<std::uint64_t, std::uint32_t> function_pointers_;
 };
 
 }  // namespace smsim

@@ -58,7 +58,7 @@ TEST(Linker, FunctionsInOtherSectionsFollowTheKernel) {
   const auto& code = launch.kernel.program.code;
   std::vector<std::string> sources;
   for (const std::uint64_t pointer : elements<std::uint64_t>(find(launch, "functions").bytes)) {
-    sources.push_back(launch.kernel.program.describe((pointer - kCodeAddress) / sass::kInstructionBytes));
+    sources.push_back(launch.kernel.program.describe(launch.function_pointers.at(pointer)));
   }
   EXPECT_THAT(sources, ElementsAre(HasSubstr("(module.cu:13)"), HasSubstr("(module.cu:14)")));
   const std::string call = fmt::format("CALL.ABS.NOINC {:#x}", launch.external_calls.begin()->first - kCodeAddress);

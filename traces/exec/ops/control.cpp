@@ -79,6 +79,11 @@ void jump(Warp& warp, const Op& op, LaneMask lanes) {
       targets[lane] = static_cast<Word>(offset / sass::kInstructionBytes);
       return;
     }
+    if (const auto function = launch.function_pointers.find(offset + kCodeAddress);
+        function != launch.function_pointers.end()) {
+      targets[lane] = function->second;
+      return;
+    }
     const auto external = launch.external_calls.find(offset + kCodeAddress);
     if (external == launch.external_calls.end()) {
       throw Fault(fmt::format("lane {} jumps to {:#x}, which is no instruction of this kernel", lane, offset));
