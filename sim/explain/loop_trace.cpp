@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdio>
 
 #include "traces/format/async_notes.h"
+#include "traces/format/from_code.h"
 #include "traces/format/stream_writer.h"
 #include "traces/sass/generations.h"
 #include "traces/support/error.h"
@@ -26,44 +26,10 @@ bool is_local(const sass::Instruction& instruction) {
   return instruction.opcode == "LDL" || instruction.opcode == "STL";
 }
 
-int lane_bytes(const sass::Instruction& instruction) {
-  if (instruction.opcode.ends_with("SM")) return 16;
-  for (const std::string_view modifier : instruction.modifiers) {
-    if (modifier == "128" || modifier == "256") return modifier == "128" ? 16 : 32;
-    if (modifier.size() > 3) continue;
-    if (modifier.ends_with("64")) return 8;
-    if (modifier == "U16" || modifier == "S16") return 2;
-    if (modifier == "U8" || modifier == "S8") return 1;
-  }
-  return 4;
-}
-
 // A matrix has eight rows, and a lane names each.
 LaneMask accessing_lanes(const sass::Instruction& instruction) {
   if (!instruction.opcode.ends_with("SM") || instruction.has("4")) return kAllLanes;
   return instruction.has("2") ? 0xffff : 0xff;
-}
-
-notes::Mma product_of(const sass::Instruction& instruction) {
-  using notes::Element;
-  notes::Mma mma;
-  for (const std::string& modifier : instruction.modifiers) {
-    if (unsigned m = 0, n = 0, k = 0; std::sscanf(modifier.c_str(), "%3ux%3ux%3u", &m, &n, &k) == 3) mma = {m, n, k};
-  }
-  if (mma.n == 0) throw InputError(fmt::format("`{}` names no shape", instruction.text));
-  const char family = instruction.opcode[0];
-  mma.a = mma.b = family == 'B'             ? Element::kBit
-                  : family != 'H'           ? Element::kS8
-                  : instruction.has("TF32") ? Element::kTf32
-                                            : Element::kF16;
-  mma.d = instruction.has("F16") && !instruction.has("F32") ? Element::kF16 : Element::kF32;
-  mma.sparse = instruction.has("SP");
-  constexpr std::uint32_t kDepthBytes = 32;
-  const bool a_in_registers =
-      instruction.operands.size() > 1 && instruction.operands[1].kind == sass::OperandKind::kRegister;
-  mma.a_bytes = a_in_registers ? 0 : mma.m * kDepthBytes;
-  mma.b_bytes = mma.n * kDepthBytes * (mma.sparse ? 2 : 1);
-  return mma;
 }
 
 class LoopWriter {
@@ -83,7 +49,9 @@ class LoopWriter {
       writer.note(NoteKind::kBarrier, {0, 0});
     } else if (is_wgmma(op)) {
       std::vector<std::uint64_t> words;
-      notes::encode(product_of(instruction), words);
+      const bool a_in_registers =
+          instruction.operands.size() > 1 && instruction.operands[1].kind == sass::OperandKind::kRegister;
+      notes::encode(wgmma_note(instruction, a_in_registers), words);
       writer.note(NoteKind::kMma, words);
     } else if (touches_memory(op)) {
       access(writer, index);
@@ -95,7 +63,7 @@ class LoopWriter {
   void access(StreamWriter& writer, std::uint32_t index) {
     const sass::Instruction& instruction = kernel_.program.code[index];
     const MicroOp& op = ops_[index];
-    const int bytes = lane_bytes(instruction);
+    const int bytes = instruction.opcode.ends_with("SM") ? 16 : bytes_of_lane(instruction);
     const auto write = [&](Space space, std::uint64_t base, std::uint64_t stride) {
       PerLane<std::uint64_t> addresses;
       for (int lane = 0; lane < kLanes; ++lane) addresses[lane] = base + lane * stride;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "traces/format/accel_sim/text_file.h"
+#include "traces/format/from_code.h"
 #include "traces/sass/generations.h"
 #include "traces/support/error.h"
 #include "traces/support/limits.h"
@@ -16,17 +17,6 @@ constexpr std::size_t kFunctionAlignment = 8;  // instructions
 constexpr int kMostSources = 8;
 
 bool is_call(const TracedInstruction* each) { return each != nullptr && among(each->bare.opcode, {"CALL", "JCAL"}); }
-
-int bytes_of_lane(const sass::Instruction& instruction) {
-  for (const std::string& modifier : instruction.modifiers) {
-    if (among(modifier, {"U8", "S8"})) return 1;
-    if (among(modifier, {"U16", "S16"})) return 2;
-    if (among(modifier, {"64", "S64", "U64", "F64", "F32x2", "F16x4", "BF16x4"})) return 8;
-    if (among(modifier, {"128", "F32x4", "F16x8", "BF16x8"})) return 16;
-    if (modifier == "256") return 32;
-  }
-  return 4;
-}
 
 // "R255" as the disassembler spells it.
 std::string register_name(Fields& fields, int architecture, std::string& spelled) {

@@ -6,12 +6,11 @@
 #include <utility>
 
 #include "traces/format/async_notes.h"
+#include "traces/format/from_code.h"
 #include "traces/support/error.h"
 
 namespace smsim::accel_sim {
 namespace {
-
-using notes::Element;
 
 constexpr std::uint32_t kBarriers = 16;
 constexpr std::int64_t kLongestNearStride = StreamWriter::kNearby / kLanes;
@@ -56,32 +55,9 @@ void write_linear(Space space, int bytes, LaneMask lanes, std::uint64_t base, in
 }
 
 notes::Mma wgmma_of(const TracedInstruction& traced) {
-  constexpr std::uint32_t kDepthBytes = 32;
-  const sass::Instruction& bare = traced.bare;
-  notes::Mma mma;
-  std::string shape;
-  for (const std::string& modifier : bare.modifiers) {
-    if (modifier.starts_with("64x")) shape = modifier;
-  }
-  std::ranges::replace(shape, 'x', ' ');
-  Fields sizes(shape);
-  for (std::uint32_t* size : {&mma.m, &mma.n, &mma.k})
-    *size = static_cast<std::uint32_t>(sizes.count("part of a shape such as 64x256x16", 512));
-  mma.a = bare.has("TF32") ? Element::kTf32 : bare.has("BF16") ? Element::kBf16 : Element::kF16;
-  mma.d = bare.has("F32") ? Element::kF32 : Element::kF16;
-  if (bare.opcode == "QGMMA") mma.a = Element::kE4m3;
-  if (bare.opcode == "IGMMA" || bare.opcode == "BGMMA") {
-    mma.a = bare.opcode == "IGMMA" ? Element::kS8 : Element::kBit;
-    mma.d = Element::kS32;
-  }
-  mma.b = mma.a;
-  mma.sparse = bare.has("SP");
   const auto vectors = std::ranges::count_if(traced.sources, [](const std::string& name) { return name[0] == 'R'; });
-  const bool a_in_registers = vectors > 1 + static_cast<int>(mma.sparse);
-  mma.a_bytes = a_in_registers ? 0 : mma.m * kDepthBytes;
-  mma.b_bytes = mma.n * kDepthBytes * (mma.sparse ? 2 : 1);
-  mma.accumulates = true;
-  return traced.destination == "RZ" ? notes::Mma{} : mma;
+  if (traced.destination == "RZ") return {};
+  return wgmma_note(traced.bare, vectors > (traced.bare.has("SP") ? 2 : 1));
 }
 
 // Gathers pieces that touch into rows, and rows of one size and spacing into runs.
