@@ -11,6 +11,7 @@
 
 #include "sim/explain/code.h"
 #include "traces/sass/generations.h"
+#include "traces/sass/register_use.h"
 #include "traces/support/encoding.h"
 #include "traces/support/error.h"
 #include "traces/support/text.h"
@@ -45,7 +46,22 @@ sass::Control control_of(const std::smatch& fields) {
   };
   sass::Control control{static_cast<std::uint8_t>(std::stoi(fields[2])), fields[3] == "1", counter(4), counter(5)};
   for (const char digit : fields[6].str()) control.wait_mask |= digit >= '0' && digit <= '5' ? 1 << (digit - '0') : 0;
+  for (const char source : fields[7].str()) control.reuse |= source >= 'a' && source <= 'd' ? 1 << (source - 'a') : 0;
   return control;
+}
+
+// The timing model reads the operands' flags, and an edited line's text still has the old ones.
+void apply_reuse(sass::Instruction& instruction) {
+  const auto is_kept = [&](const sass::RegisterSpan& source) {
+    return source.reuse && (instruction.control.reuse >> source.position & 1) != 0;
+  };
+  for (sass::Operand& operand : instruction.operands) operand.reuse = false;
+  for (std::size_t index = 0; index < instruction.operands.size(); ++index) {
+    const auto before = std::ranges::count_if(sass::register_use(instruction).sources, is_kept);
+    sass::Operand& operand = instruction.operands[index];
+    operand.reuse = operand.kind == sass::OperandKind::kRegister;
+    operand.reuse = std::ranges::count_if(sass::register_use(instruction).sources, is_kept) > before;
+  }
 }
 
 class PasteReader {
@@ -74,7 +90,8 @@ class PasteReader {
       if (kernel && demangle(function.name).find(*kernel) != std::string::npos) in_part.push_back(&function);
       if (!kernel || names_symbol(*kernel, function.name)) chosen.push_back(&function);
       if (&function - functions_.data() < 20)
-        names += fmt::format("\n  {} (sm_{})", demangle(function.name), function.architecture);
+        names += "\n  " + demangle(function.name) +
+                 (function.architecture != 0 ? fmt::format(" (sm_{})", function.architecture) : "");
     }
     if (chosen.empty()) chosen = in_part;
     if (chosen.size() == 1) return *chosen[0];
@@ -105,7 +122,10 @@ class PasteReader {
         fail(line.number, error.what());
       }
       sass::Instruction& instruction = program.code.back();
-      if (line.control) instruction.control = *line.control;
+      if (line.control) {
+        instruction.control = *line.control;
+        apply_reuse(instruction);
+      }
       if (instruction.opcode != "BRA" || instruction.operands.empty()) continue;
       // A target outside what was pasted lies past the end.
       std::int64_t& target = instruction.operands.back().value;
@@ -127,7 +147,8 @@ class PasteReader {
     static const std::regex kArchitecture(R"((?:arch = sm_|code for sm_|\.target\s+sm_|EF_CUDA_SM)(\d{2,3}))");
     static const std::regex kLabel(R"(([.$\w]+):)");
     static const std::regex kPatched(
-        R"((0x[0-9a-fA-F]{1,16}) +stall=(\d\d?) +yield=([01]) +write=(none|[0-5]) +read=(none|[0-5]) +wait=(\S+) +reuse=\S+ +# *(.*))");
+        R"((0x[0-9a-fA-F]{1,16}) +stall=(1[0-5]|\d) +yield=([01]) +write=(none|[0-5]) +read=(none|[0-5]) +)"
+        R"(wait=(none|[0-5](?:,[0-5])*) +reuse=(none|[a-d](?:,[a-d])*) +# *(.*))");
     static const std::regex kSetting(R"(=+|.*\w = .*|Fatbin .*|code for .*|compressed)");
     // Nsight Compute's tables, as columns, with tabs or as CSV: perhaps a number, the address, the text, then figures.
     static const std::regex kHeading(R"re((?:"#",)?"?(?:Address|Kernel Name)\b.*|[- ]+)re");
@@ -151,7 +172,9 @@ class PasteReader {
       functions_.back().architecture = architecture_ = std::stoi(parts[1]);
     PastedFunction& function = functions_.back();
     if (std::regex_match(line, parts, kPatched)) {
-      function.lines.push_back({number, std::stoull(parts[1], nullptr, 16), parts[7], {}, {}, control_of(parts)});
+      function.lines.push_back({number, std::stoull(parts[1], nullptr, 16), parts[8], {}, {}, control_of(parts)});
+    } else if (line.starts_with("0x") && line.find(" stall=") != std::string::npos) {
+      fail(number, "this is not as `smsim patch` lists an instruction: a setting is missing or out of range");
     } else if (std::regex_match(line, parts, kRow)) {
       read_instruction(fmt::format("/*{}{}{}*/ {}", parts.str(1), parts.str(2), parts.str(3), parts.str(4)), number);
     } else if (std::regex_match(line, parts, kLabel)) {
@@ -167,7 +190,7 @@ class PasteReader {
     static const std::regex kWord(R"(/\*\s*0x([0-9a-fA-F]{16})\s*\*/)");
     static const std::regex kTarget(R"(`\(([^)]*)\))");
     static const std::regex kBareTarget(R"((\bBRA\b[^;/`]*[ ,])([.$A-Za-z_][.$\w]*)\s*(;|$))");
-    static const std::regex kRemarks(R"(/\*.*?\*/|\(\*.*?\*\)|;.*)");
+    static const std::regex kRemarks(R"(/\*.*?\*/|\(\*.*?\*\)|#.*)");
     std::vector<PastedLine>& lines = functions_.back().lines;
     PastedLine read{number, {}, {}, {}, {}, {}};
     std::smatch parts;
@@ -179,7 +202,11 @@ class PasteReader {
     if (std::regex_search(line, parts, kWord)) read.words.push_back(std::stoull(parts[1], nullptr, 16));
     line = std::regex_replace(line, kBareTarget, "$1`($2)$3");
     if (std::regex_search(line, parts, kTarget)) read.label = parts[1];
-    read.text = boost::trim_copy(std::regex_replace(std::regex_replace(line, kTarget, "0x0"), kRemarks, ""));
+    line = std::regex_replace(std::regex_replace(line, kTarget, "0x0"), kRemarks, "");
+    const std::size_t end = line.find(';');
+    read.text = boost::trim_copy(line.substr(0, end));
+    if (!read.text.starts_with('.') && line.find_first_not_of("; \t", end) != std::string::npos)
+      fail(number, "something follows this instruction's `;`; give each a line, and start a comment with //");
     if (read.text.empty() && !read.words.empty() && !lines.empty()) lines.back().words.push_back(read.words[0]);
     if (!read.text.empty() && !read.text.starts_with('.')) lines.push_back(std::move(read));
   }

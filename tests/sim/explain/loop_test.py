@@ -61,6 +61,15 @@ class Loop(Workbench):
             loop = self.json("loop", "my loop.txt")
             self.assertEqual((loop["head"], loop["cycles"]), (expected["head"], expected["cycles"]))
 
+    def test_a_listing_s_reuse_flags_count_and_not_those_of_its_text(self) -> None:
+        cubin = FIXES / "oscillators_slow.cubin"
+        listing = self.smsim("patch", cubin)
+        self.assertIn(".reuse", listing)
+        self.assertEqual(self.pasted(listing.replace(".reuse", ""))["units"], self.json("loop", cubin)["units"])
+        line = "0x{0}0 stall=1 yield=0 write=none read=none wait=none reuse={1} # FFMA R1{0}, R0.reuse, R2.reuse, R4\n"
+        kept, bare = (self.pasted("".join(line.format(n, flags) for n in range(8))) for flags in ("a,b", "none"))
+        self.assertLess(kept["cycles"], 0.7 * bare["cycles"])
+
     def test_a_wgmma_loop_fills_the_tensor_cores(self) -> None:
         loop = self.json("loop", REFERENCE / "tensor/wgmma_bf16_persistent.cubin", "--warps", "8")
         self.assertIn("tensor", loop["limit"])
@@ -94,6 +103,8 @@ class Loop(Workbench):
             "": "holds no instruction",
             "NOP\nFFMA R0, R0,, (\n": "stdin:2: ",
             "FROB R0, R1": "FROB",
+            "FADD R0, R0, R1; FADD R2, R2, R1;": "stdin:1: something follows",
+            "0x0000 stall=99 yield=0 write=none read=none wait=none reuse=none # NOP": "stdin:1: this is not as",
             "BRA 0x0": "has no loop",
             "MOV R0, R1\nEXIT\n": "has no loop",
         }.items():
