@@ -1,5 +1,6 @@
 """Runs and configurations from Python, and their energy."""
 
+import contextlib
 import html
 import io
 import json
@@ -88,6 +89,28 @@ class Package(Workspace):
         self.assertEqual(rows["sm__cycles_active.max"][1], smsim.run(launch, gpu, {"l1.latency": 90}).cycles)
         page = smsim.Page(self.folder)
         self.assertEqual(html.unescape(page._repr_html_().split('srcdoc="')[1].split('"')[0]), page.html)
+
+    def test_changes_to_a_list_build_on_each_other(self) -> None:
+        gpu = smsim.Gpu()
+        for opcode in "MOV", "SEL":
+            gpu.update({"pipes": {"alu.opcodes": {"remove": [opcode]}, "fma.opcodes": {"add": [opcode]}}})
+        self.assertLessEqual({"MOV", "SEL"}, set(gpu["pipes.fma.opcodes"]))
+        self.assertEqual(dict(smsim.Gpu(gpu.base, gpu.changes)), dict(gpu))
+
+    def test_numpy_s_values_and_none_stand_for_python_s(self) -> None:
+        x = np.zeros(32, np.float32)
+        arguments = (SAXPY, "saxpy", 1, 32, [32, 1.0, x, x])
+        odd = smsim.launch(*arguments, dynamic_smem=np.int64(16), cluster=None, warm=np.True_)
+        self.assertEqual(odd.metrics, smsim.launch(*arguments, dynamic_smem=16, warm=True).metrics)
+        with self.assertRaises(smsim.InputError):
+            smsim.launch(*arguments, dynamic_smem=object())
+        self.saxpy("a.toml", 1)
+        with contextlib.chdir(self.folder):  # whose name has brackets
+            smsim.run("a.toml", outputs=0, page=0, cold=0)
+            rows = smsim.sweep({"inputs": "*.toml", "kernel": None, "axes": {"sm_count": range(1, 3)}})
+        self.assertEqual(len(rows), 2)
+        self.assertEqual([path.name for path in self.folder.iterdir()], ["a.toml"])
+        self.assertRegex(smsim.__version__, r"^\d+\.\d+")
 
     def test_a_run_takes_the_command_s_flags(self) -> None:
         launch = self.saxpy("a.toml", 4)

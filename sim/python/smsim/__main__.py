@@ -15,7 +15,8 @@ BAD_INPUT = 2
 def sweep_on(address: str, arguments: list[str]) -> int:
     # Before any job is queued.
     checked = subprocess.run([PROGRAM, "sweep", *arguments, "--check"], capture_output=True, env=environment())
-    if checked.returncode != 0:
+    # Where only some inputs cannot run, it still says what there is to do.
+    if checked.returncode != 0 and not checked.stdout:
         sys.stderr.buffer.write(checked.stderr)
         return checked.returncode
     try:

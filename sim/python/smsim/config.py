@@ -1,6 +1,7 @@
 """A GPU's parameters."""
 
 import os
+import tempfile
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -16,8 +17,17 @@ def spell(value: Any) -> str:
     return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
 
 
+def dotted(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """A mapping is a table of further keys, unless it changes a list."""
+    for key, value in settings.items():
+        if isinstance(value, Mapping) and not value.keys() & {"add", "remove"}:
+            yield from dotted(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
 def set_flags(settings: Mapping[str, Any] | None) -> list[str]:
-    return [f"--set={key}={spell(value)}" for key, value in (settings or {}).items()]
+    return [f"--set={key}={spell(value)}" for key, value in dotted(settings or {})]
 
 
 def flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -38,14 +48,18 @@ class Gpu(Mapping[str, Any]):
 
     def update(self, changes: Mapping[str, Any]) -> None:
         """Makes several changes at once, as for values that only fit together."""
-        merged = self.changes | dict(changes)
-        self._text = call(["config", self.base, *set_flags(merged)])
+        self._text = call(["config", self.base, *set_flags(self.changes), *set_flags(changes)])
         self._values = dict(flatten(tomllib.loads(self._text)))
-        self.changes = merged
+        # A list is kept as it now is, for the next `add` or `remove` to build on.
+        self.changes |= {key: self[key] if isinstance(value, Mapping) else value for key, value in dotted(changes)}
 
     def save(self, path: AnyPath) -> None:
         """Writes a file that --gpu and a study take."""
-        Path(path).write_text(self._text, encoding="utf-8")
+        target = Path(path).resolve()
+        with tempfile.TemporaryDirectory(suffix=".tmp", dir=target.parent) as folder:
+            draft = Path(folder, target.name)
+            draft.write_text(self._text, encoding="utf-8")
+            draft.replace(target)
 
     def __setitem__(self, key: str, value: Any) -> None:
         self.update({key: value})

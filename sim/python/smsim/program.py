@@ -6,10 +6,12 @@ import re
 import subprocess
 import sys
 import warnings
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from importlib import metadata
 from pathlib import Path
 from typing import Any
+
+import tomli_w
 
 AnyPath = str | os.PathLike[str]
 
@@ -63,6 +65,24 @@ def call(arguments: Sequence[AnyPath], stdin: str = "", accepted: Container[int]
     done = subprocess.run([PROGRAM, *arguments], input=stdin, capture_output=True, errors="replace", env=environment())
     conclude(done.returncode, done.stderr, accepted)
     return done.stdout
+
+
+def plain_toml(keys: Mapping[str, Any]) -> str:
+    """Takes paths and NumPy's values too, and leaves out a key whose value is None."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return {str(key): plain(each) for key, each in value.items() if each is not None}
+        if isinstance(value, os.PathLike):
+            return os.fspath(value)
+        if hasattr(value, "tolist"):
+            return plain(value.tolist())
+        return [plain(each) for each in value] if isinstance(value, Iterable) and not isinstance(value, str) else value
+
+    try:
+        return tomli_w.dumps(plain(keys))
+    except TypeError as error:
+        raise InputError(str(error)) from None
 
 
 def flags(**values: object) -> list[str]:

@@ -12,12 +12,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import tomli_w
 from numpy.typing import NDArray
 
 from smsim.config import Gpu, gpu_flags
 from smsim.page import Page
-from smsim.program import AnyPath, InputError, KernelFault, call, flags
+from smsim.program import AnyPath, InputError, KernelFault, call, flags, plain_toml
 
 # Those that NumPy lacks come back as their bits.
 DTYPES = {f"{kind}{8 * size}": np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8)}
@@ -101,9 +100,9 @@ def run(
     source = Path(source).absolute()
     with tempfile.TemporaryDirectory(prefix="smsim-") as scratch:
         report, buffers, web = (Path(scratch, name) for name in ("report.json", "buffers", "report.html"))
-        files = flags(json=report, dump_buffers=outputs and buffers, html=page and web)
-        options = flags(kernel=kernel, range=range, first=first, cold=cold, warm=warm, threads=threads)
-        options += flags(sample=sample, cubin=cubin, energy=energy, energy_interval=energy_interval)
+        files = flags(json=report, dump_buffers=buffers if outputs else None, html=web if page else None)
+        options = flags(kernel=kernel, range=range, first=first, cold=bool(cold), warm=bool(warm), threads=threads)
+        options += flags(sample=bool(sample), cubin=cubin, energy=energy, energy_interval=energy_interval)
         options += flags(timeline=timeline, sms=sms, cycles=cycles)
         options += [f"--limit={name}={most}" for name, most in (limits or {}).items()]
         folders = [source_dirs] if isinstance(source_dirs, str | os.PathLike) else source_dirs
@@ -197,6 +196,8 @@ def launch(
     threads: int | None = None,
     limits: Mapping[str, float] | None = None,
     timeline: AnyPath | None = None,
+    sms: int | str | None = None,
+    cycles: str | None = None,
     **keys: Any,
 ) -> Result:
     """Runs a kernel of a .cubin, .cu or .ptx file on copies of the arrays in `args`.
@@ -226,10 +227,11 @@ def launch(
         }
         path = Path(scratch, "launch.toml")
         path.write_text(
-            tomli_w.dumps({key: value for key, value in file.items() if value or key == "args"} | keys),
+            plain_toml({key: value for key, value in file.items() if value or key == "args"} | keys),
             encoding="utf-8",
         )
         options: dict[str, Any] = {"warm": warm, "threads": threads, "limits": limits, "timeline": timeline}
+        options |= {"sms": sms, "cycles": cycles}
         try:
             result = run(path, gpu, settings, outputs=True, page=page, **options)
         except InputError as error:

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
+import glob
 import io
-import json
 import os
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import tomli_w
-
 from smsim.cluster import delegate
 from smsim.config import Gpu, gpu_flags
-from smsim.program import AnyPath, InputError, call, conclude, flags
+from smsim.program import AnyPath, InputError, call, conclude, flags, plain_toml
 
 if TYPE_CHECKING:
     import pandas
@@ -36,20 +34,18 @@ def read_table(csv: Path | io.StringIO) -> pandas.DataFrame:
     return table.copy()  # in one piece: pandas warns of adding a column to one read in hundreds
 
 
-def plain(value: Any) -> Any:
-    if isinstance(value, Gpu):
-        raise InputError("a study takes a GPU's name or file; see Gpu.save")
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    return value.tolist() if hasattr(value, "tolist") else list(value)
-
-
 def write_study(study: Mapping[str, Any], path: Path) -> Path:
-    keys = json.loads(json.dumps(dict(study), default=plain))
+    keys = {key: value for key, value in study.items() if value is not None}
+    here = glob.escape(os.getcwd())
     for key in keys.keys() & {"inputs", "gpu"}:
-        names = keys[key] if isinstance(keys[key], list) else [keys[key]]
-        keys[key] = [os.path.abspath(name) if key == "inputs" or os.path.isfile(name) else name for name in names]
-    path.write_text(tomli_w.dumps(keys), encoding="utf-8")
+        names = [keys[key]] if isinstance(keys[key], str | os.PathLike | Gpu) else list(keys[key])
+        if any(isinstance(name, Gpu) for name in names):
+            raise InputError("a study takes a GPU's name or file; see Gpu.save")
+        if key == "gpu":
+            keys[key] = [os.path.abspath(name) if os.path.isfile(name) else name for name in names]
+        else:
+            keys[key] = [os.path.abspath(name) if os.path.exists(name) else os.path.join(here, name) for name in names]
+    path.write_text(plain_toml(keys), encoding="utf-8")
     return path
 
 
@@ -98,7 +94,7 @@ def sensitivity(
     """Ranks the parameters by how much each moves the kernels, as `smsim sensitivity` does."""
     paths = [sources] if isinstance(sources, str | os.PathLike) else sources
     options = flags(csv="-", compare=compare, factor=factor, threads=threads)
-    options += flags(kernel=kernel, range=range, first=first, cold=cold, warm=warm)
+    options += flags(kernel=kernel, range=range, first=first, cold=bool(cold), warm=bool(warm))
     options += [f"--only={pattern}" for pattern in ([only] if isinstance(only, str) else only)]
     return read_table(
         io.StringIO(call(["sensitivity", *map(os.path.abspath, paths), *gpu_flags(gpu, settings), *options]))
