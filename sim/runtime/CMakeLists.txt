@@ -36,6 +36,7 @@ smsim_tabulate(cuda.h "^ +(CUDA_(ERROR|SUCC)${constant}" "SMSIM_ERROR(\\1)" driv
 smsim_tabulate(cudaTypedefs.h "^.*[*]PFN_(cu[A-Za-z0-9_]+)_v([0-9]+)[)].*$" "{\"\\1\", \\2}," driver_versions)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(REMOVE_ITEM sources "${CMAKE_CURRENT_SOURCE_DIR}/driver_library.cpp")
 add_library(smsim_runtime SHARED ${sources})
 smsim_unite(smsim_runtime)
 # It declares every call with no parameters.
@@ -55,17 +56,12 @@ target_link_options(smsim_runtime PRIVATE "LINKER:--version-script=${CMAKE_CURRE
   LINKER:--no-undefined LINKER:-Bsymbolic-functions LINKER:-z,nodelete)
 
 # libcuda only brings the other in. A link would become a second copy in a wheel, with a GPU of its own.
-file(CONFIGURE OUTPUT empty.cpp CONTENT "\n")
-add_library(smsim_driver SHARED "${CMAKE_CURRENT_BINARY_DIR}/empty.cpp")
+add_library(smsim_driver SHARED driver_library.cpp)
 set_target_properties(smsim_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY "${folder}"
   INSTALL_RPATH "$ORIGIN")
 target_link_libraries(smsim_driver PRIVATE smsim_runtime)
 # As a filter it puts the other ahead of the C library, whose clocks that replaces.
 target_link_options(smsim_driver PRIVATE LINKER:--no-as-needed LINKER:--filter=libcudart.so.13)
-# An older build folder has the link, and writing through it would spoil the runtime.
-if(IS_SYMLINK "${folder}/libcuda.so.1")
-  file(REMOVE "${folder}/libcuda.so.1")
-endif()
 
 add_dependencies(smsim smsim_driver)
 install(TARGETS smsim_runtime smsim_driver DESTINATION "${CMAKE_INSTALL_LIBDIR}/smsim/runtime")
