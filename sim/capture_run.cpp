@@ -102,7 +102,7 @@ class CaptureRun {
   void run_one(const Record& record) {
     Results::Entry& entry = results_.kernels.emplace_back();
     entry.index = record.index;
-    entry.kernel = {record.kernel, record.grid, record.block, 0, {}, {}, {}};
+    entry.kernel = {printable(record.kernel), record.grid, record.block, 0, {}, {}, {}};
     entry.ranges = record.ranges;
     entry.stream = record.stream;
     if (!record.gpu_error.empty()) warn(fmt::format("launch {} failed on the GPU: {}", record.index, record.gpu_error));

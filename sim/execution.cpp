@@ -8,6 +8,7 @@
 #include "traces/format/read_ahead.h"
 #include "traces/support/error.h"
 #include "traces/support/files.h"
+#include "traces/support/inputs.h"
 #include "traces/support/text.h"
 
 namespace smsim {
@@ -91,6 +92,13 @@ void execute_into(TraceWriter& writer, const Job& job, Launch& launch, std::span
       job.progress(launch.kernel.program.name, ++ended / static_cast<double>(launch.kernel.grid.count()));
   }
   writer.end_kernel(launch.kernel, options.resident_blocks, copies_before);
+}
+
+void prepare_dump(const Launch& launch, const std::filesystem::path& folder) {
+  make_folder(folder);
+  for (const Allocation& allocation : launch.allocations) {
+    if (allocation.dumped) claim_output(folder / (allocation.name + ".bin"));
+  }
 }
 
 void dump_buffers(const Launch& launch, const std::filesystem::path& folder) {

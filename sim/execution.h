@@ -19,6 +19,8 @@ void execute_to_end(Launch& launch, const ExecutorOptions& options);
 bool reads_clock(const sass::Program& program);
 void execute_into(TraceWriter& writer, const Job& job, Launch& launch, std::span<const HostCopy> copies_before = {});
 
+// Before the launch runs: makes the folder, and refuses to replace a file that a buffer was filled from.
+void prepare_dump(const Launch& launch, const std::filesystem::path& folder);
 void dump_buffers(const Launch& launch, const std::filesystem::path& folder);
 
 }  // namespace smsim

@@ -249,7 +249,8 @@ void KernelRun::note_hand_over(KernelResult& result) const {
 // The counters and loads up to `now`. An SM that has had a block counts as active for `setup` cycles more.
 KernelResult KernelRun::counted(Cycle now, Cycle setup) const {
   const Kernel& kernel = kernel_.trace->kernel();
-  KernelResult result{kernel.program.name, kernel.grid, kernel.block, occupancy_.blocks, occupancy_.limit, {}, {}};
+  KernelResult result{
+      printable(kernel.program.name), kernel.grid, kernel.block, occupancy_.blocks, occupancy_.limit, {}, {}};
   Metrics& metrics = result.metrics;
   Cycle longest = 0;
   Cycle total = 0;

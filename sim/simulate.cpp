@@ -89,7 +89,7 @@ void run_launch(const Job& job, Results& results) {
   results.gpu = load_gpu(gpu_for(job, launch.kernel.program.architecture), job.settings);
   const ExecutorOptions options = executor_options(job, launch.kernel);
   note_generation(launch.kernel, results.gpu);
-  if (job.dump_buffers) make_folder(*job.dump_buffers);
+  if (job.dump_buffers) prepare_dump(launch, *job.dump_buffers);
   results.kernels.push_back({0, shows_clock(job, launch) ? time_then_execute(job, launch, options, results.gpu)
                                                          : time_alone(job, launch, options, results.gpu, nullptr)});
   if (job.dump_buffers && !results.partial()) dump_buffers(launch, *job.dump_buffers);
@@ -181,7 +181,7 @@ std::uint64_t save_trace(const Job& job, const fs::path& output) {
     throw InputError(fmt::format("{} is a trace already; `smsim convert` takes one", job.input.string()));
   Launch launch = launch_for(job);
   choose_kernels(job, {launch.kernel.program.name});
-  if (job.dump_buffers) make_folder(*job.dump_buffers);
+  if (job.dump_buffers) prepare_dump(launch, *job.dump_buffers);
   TraceWriter writer(output);
   execute_into(writer, job, launch);
   const std::uint64_t size = writer.commit();

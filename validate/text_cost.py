@@ -38,7 +38,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("smsim", type=Path, help="the program's path")
     parser.add_argument("--only", default="", help="kernels whose name contains this")
-    parser.add_argument("--most", type=float, default=3, help="millions of warp instructions; a text takes 50 MB for each")
+    parser.add_argument("--most", type=float, default=3, help="leave out kernels of more million instructions")
     options = parser.parse_args()
 
     sets: dict[str, list[tuple[float, float]]] = {}

@@ -6,6 +6,7 @@
 #include "sim/cli/job_flags.h"
 #include "sim/cli/shipped.h"
 #include "sim/config/load.h"
+#include "traces/support/files.h"
 #include "traces/support/text.h"
 #include "validate/calibration/fit.h"
 #include "validate/calibration/folder.h"
@@ -71,7 +72,7 @@ std::string calibrate(const CommandLine& line) {
   }
   if (line.has("measure-only")) return fmt::format("The measurements are in {}\n", job.folder.string());
 
-  if (!fs::is_other(output)) job.journal = output.string() + ".unfinished";
+  if (!is_stream(output)) job.journal = output.string() + ".unfinished";
   const calibration::Calibration result = calibration::fit(job);
   write_file(output, config_text(result, seen_from(output, result.base)));
   if (job.journal) fs::remove(*job.journal);

@@ -74,10 +74,8 @@ void prepare_outputs(const CommandLine& line) {
     make_folder(*folder);
     if (!fs::is_empty(*folder)) throw InputError(fmt::format("{} is not empty; name a new folder", *folder));
   }
-  // A program that is killed writes none, and an old one must not pass for its own.
-  for (const char* flag : {"json", "csv"}) {
-    if (const auto name = line.value(flag); name && fs::is_regular_file(fs::symlink_status(*name))) fs::remove(*name);
-  }
+  pass("earlier",
+       runtime::stamp_of(line.value("json").value_or("")) + '\n' + runtime::stamp_of(line.value("csv").value_or("")));
 }
 
 // The program takes this process's place, so its status, streams and signals are its own.

@@ -4,18 +4,14 @@
 
 #include <algorithm>
 #include <csignal>
-#include <filesystem>
 #include <thread>
 
 #include "sim/cli/commands.h"
 #include "traces/sass/cubin.h"
 #include "traces/support/error.h"
-#include "traces/support/files.h"
 #include "traces/support/text.h"
 
 namespace smsim {
-
-namespace fs = std::filesystem;
 
 int threads_of(const CommandLine& line) {
   return line.whole_number("threads", 1, kMostHostThreads).value_or(std::thread::hardware_concurrency());
@@ -71,48 +67,6 @@ void declare_settings(CommandLine& line) {
 
 void declare_json(CommandLine& line) {
   line.add_value("json", "FILE|-", "write the same as JSON; - is stdout, in place of the text");
-}
-
-void check_files(const CommandLine& line, std::initializer_list<const char*> output_flags) {
-  if (!line.operand()) line.fail("name a file to read");
-  check_outputs(line, output_flags);
-}
-
-void check_outputs(const CommandLine& line, std::initializer_list<const char*> output_flags,
-                   const std::vector<fs::path>& other_inputs) {
-  const auto identity = [](const std::string& name) {
-    std::error_code no_path;  // as a program's argument need not be one
-    if (name == "-" || fs::is_other(name, no_path)) return fs::path(name);
-    const fs::path whole = fs::weakly_canonical(fs::absolute(name, no_path), no_path);
-    return no_path ? fs::path(name) : whole;
-  };
-  std::vector<fs::path> taken;
-  for (const std::string& input : line.operands()) {
-    taken.push_back(identity(input));
-    if (std::error_code no_path; fs::is_directory(input, no_path))
-      taken.push_back(identity(fs::path(input) / "capture.json"));
-  }
-  for (const fs::path& input : other_inputs) taken.push_back(identity(input));
-  for (const char* flag : {"gpu", "gpu-b", "cubin", "base", "edits"}) {
-    if (const auto name = line.value(flag); name && fs::exists(*name)) taken.push_back(identity(*name));
-  }
-  for (const char* flag : output_flags) {
-    const auto name = line.value(flag);
-    if (!name) continue;
-    if (std::ranges::find(taken, identity(*name)) != taken.end()) {
-      line.fail(fmt::format("--{} {} would overwrite an input or another output", flag, *name));
-    }
-    // Launch files, studies and lists of kernels name further inputs, and a flag whose value is left out takes the next
-    // word.
-    constexpr std::array kInputs{".toml", ".cu", ".cuh",    ".ptx",    ".cubin", ".smt",
-                                 ".bin",  ".g",  ".traceg", ".tracez", ".xz"};
-    const bool report = std::string_view(flag) != "output";
-    if (report && std::ranges::count(kInputs, lowercase(fs::path(*name).extension().string())) != 0 &&
-        fs::exists(*name))
-      line.fail(fmt::format("--{} {} would overwrite an input with a report", flag, *name));
-    taken.push_back(identity(*name));
-    if (*name != "-") check_writable(*name);
-  }
 }
 
 std::uint32_t choose_kernel(const CommandLine& line, const sass::Cubin& cubin) {

@@ -1,9 +1,8 @@
 // The flags that several commands share.
 #pragma once
 
-#include <initializer_list>
-
 #include "sim/cli/command_line.h"
+#include "sim/cli/output_checks.h"
 #include "sim/cli/progress_bar.h"
 #include "sim/simulate.h"
 #include "traces/support/files.h"
@@ -24,11 +23,6 @@ void declare_launch_choice(CommandLine& line);
 void declare_choice(CommandLine& line);
 void declare_settings(CommandLine& line);
 void declare_json(CommandLine& line);
-
-// Before a long run, not after it: that there is an input, and that each output can be written and replaces no input.
-void check_files(const CommandLine& line, std::initializer_list<const char*> output_flags);
-void check_outputs(const CommandLine& line, std::initializer_list<const char*> output_flags,
-                   const std::vector<std::filesystem::path>& other_inputs = {});
 
 capture::Choice choice_of(const CommandLine& line);
 int threads_of(const CommandLine& line);

@@ -74,7 +74,9 @@ std::string perform_loop(const CommandLine& line) {
   if (architecture == 0) architecture = gpu.architecture;
   note_generation(kernel, gpu);
   options.derive_stalls = needs_new_stalls(kernel, gpu);
-  return print_or_save(line, explain::find_steady_state(std::move(kernel.program), gpu, options));
+  explain::SteadyState state = explain::find_steady_state(std::move(kernel.program), gpu, options);
+  state.settings = line.repeated("set");
+  return print_or_save(line, state);
 }
 
 }  // namespace

@@ -17,8 +17,10 @@
 #include "sim/cli/commands.h"
 #include "sim/cli/help.h"
 #include "traces/support/error.h"
+#include "traces/support/inputs.h"
 #include "traces/support/limits.h"
 #include "traces/support/text.h"
+#include "traces/support/warnings.h"
 
 namespace smsim {
 namespace {
@@ -62,7 +64,7 @@ void use_huge_pages() {
 
 // A message may quote a damaged file, which must not steer the terminal.
 int complain(ExitStatus status, const char* message, const char* preface = "") {
-  std::fprintf(stderr, "smsim: %s", preface);
+  std::fprintf(stderr, "%ssmsim: %s", end_of_open_line(), preface);
   std::istringstream lines(message);
   for (std::string line; std::getline(lines, line);) std::fprintf(stderr, "%s\n", printable(line).c_str());
   return static_cast<int>(status);
@@ -75,6 +77,7 @@ int main(int argc, char** argv) {
   using namespace smsim;
   using enum ExitStatus;
   use_huge_pages();
+  keep_outputs_off_inputs();
   try {
     fmt::print("{}", perform({argv + 1, argv + argc}));
     if (std::fflush(stdout) != 0) throw std::system_error(errno, std::generic_category(), "cannot write to stdout");

@@ -51,7 +51,7 @@ validate::MeasureOptions options_of(const CommandLine& line) {
 
 // What `file` holds already. One file speaks for one GPU.
 Measurements earlier_results(const fs::path& file, const validate::MeasureOptions& options) {
-  if (!fs::is_regular_file(file) || fs::is_empty(file)) return {};
+  if (is_stream(file) || !fs::is_regular_file(file) || fs::is_empty(file)) return {};
   Measurements earlier = validate::read_measurements(file);
   if (const std::string gpu = validate::identify_gpu(options).gpu; gpu != earlier.gpu) {
     throw InputError(fmt::format("{} was measured on \"{}\", and this is \"{}\"; name another file, or delete it",
@@ -117,7 +117,8 @@ std::string measure(const CommandLine& line) {
     return {};
   }
   if (line.operands().empty()) line.fail("name a launch file or a capture");
-  check_outputs(line, {"output"});
+  // The output is read too, and what it holds is kept.
+  check_names_of_outputs(line, {"output"});
   validate::MeasureOptions options = options_of(line);
   const TemporaryPath scratch;
   const std::vector<fs::path> launches = launch_files(line, scratch.path());
@@ -130,7 +131,7 @@ std::string measure(const CommandLine& line) {
     bar.update("measuring", 0);
     options.progress = [&](const Measurements& so_far) {
       const bool last = so_far.launches.size() == launches.size();
-      if (to_file && (last || !fs::is_other(*output))) write_file(*output, validate::to_json(merged(so_far, earlier)));
+      if (to_file && (last || !is_stream(*output))) write_file(*output, validate::to_json(merged(so_far, earlier)));
       bar.update("measuring", static_cast<double>(so_far.launches.size()) / static_cast<double>(launches.size()));
     };
     results = validate::measure(launches, options);

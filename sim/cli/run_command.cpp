@@ -57,8 +57,12 @@ std::string run(const CommandLine& line) {
     }
   }
   if (!printed) printed = text_report(results);
-  if (results.partial())
-    throw CheckFailed("interrupted, so the results are partial", *printed, ExitStatus::kInterrupted);
+  if (results.partial()) {
+    const bool lost = job.inspector != nullptr || job.dump_buffers;
+    throw CheckFailed(std::string("interrupted, so the results are partial") +
+                          (lost ? ", and its page, timeline or buffers are not written" : ""),
+                      *printed, ExitStatus::kInterrupted);
+  }
   return unless_some_failed(results, *printed);
 }
 

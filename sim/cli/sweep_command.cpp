@@ -18,8 +18,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kProgram = "/proc/self/exe";
-
 study::Progress shown_on(ProgressBar& bar) {
   return [&](const std::string& stage, double done) { bar.update(stage, done); };
 }
@@ -35,7 +33,7 @@ void declare_sweep(CommandLine& line) {
 }
 
 std::string sweep(const CommandLine& line) {
-  if (line.has("task")) return study::perform_order(std::cin, SMSIM_VERSION);
+  if (line.has("task")) return study::perform_order(std::cin);
   if (line.has("dask")) line.fail("--dask needs the smsim command that the Python package installs");
   if (!line.operand()) line.fail("name a study file");
   const TemporaryPath scratch;
@@ -43,7 +41,7 @@ std::string sweep(const CommandLine& line) {
   if (folder == "-") line.fail("name the folder for the results: -o DIR");
   const int threads = threads_of(line);
   ProgressBar bar;
-  study::Sweep sweep(study::load_study(*line.operand()), folder, kProgram, shown_on(bar));
+  study::Sweep sweep(study::load_study(*line.operand()), folder, shown_on(bar));
   if (line.has("check")) {
     const std::string work = fmt::format("To do: {} and {}.\n", counted(sweep.traces().size(), "trace"),
                                          counted(sweep.points().size(), "point"));
@@ -51,7 +49,7 @@ std::string sweep(const CommandLine& line) {
     throw CheckFailed(fmt::format("{} cannot run", counted(sweep.refused(), "point")), work, ExitStatus::kBadInput);
   }
   if (line.has("delegate")) {
-    study::delegate(sweep, SMSIM_VERSION, std::cin, std::cout, shown_on(bar));
+    study::delegate(sweep, std::cin, std::cout, shown_on(bar));
   } else {
     sweep.run(threads);
   }
@@ -98,7 +96,7 @@ std::string sensitivity(const CommandLine& line) {
     if (*interrupted) throw CheckFailed("interrupted", "", ExitStatus::kInterrupted);
     bar.update(stage, done);
   };
-  study::Sweep sweep(ranking.study, line.value("output").value_or(scratch.path()), kProgram, progress);
+  study::Sweep sweep(ranking.study, line.value("output").value_or(scratch.path()), progress);
   sweep.run(threads);
   const study::Table table = sweep.table();
   if (const auto folder = line.value("output")) write_reports(table, *folder);

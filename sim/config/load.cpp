@@ -4,13 +4,14 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <sstream>
 #include <utility>
 
 #include "sim/config/builtin.h"
 #include "sim/config/loader.h"
+#include "traces/support/cache.h"
 #include "traces/support/error.h"
 #include "traces/support/text.h"
+#include "traces/support/toml_file.h"
 
 namespace smsim {
 namespace {
@@ -20,11 +21,7 @@ std::string spell(const T& value) {
   return fmt::to_string(value);
 }
 
-std::string spell(const std::string& value) {
-  std::ostringstream text;
-  text << toml::toml_formatter(toml::value(value), toml::format_flags::allow_unicode_strings);
-  return text.str();
-}
+std::string spell(const std::string& value) { return toml_file::quote(value); }
 
 template <class T>
 std::string spell(const std::vector<T>& values) {
@@ -82,6 +79,15 @@ std::string describe_gpu(std::string_view name_or_file, std::span<const std::str
 
 std::string builtin_gpu_of(std::string_view name_or_file) {
   return std::filesystem::path(ConfigLoader(name_or_file, {}).base()).filename();
+}
+
+std::string hash_of(GpuConfig config) {
+  Parameters parameters;
+  config.declare(parameters);
+  std::string values;
+  for (const Parameter& parameter : parameters.all())
+    std::visit([&](const auto* field) { values += fmt::format("{}\n", *field); }, parameter.field);
+  return content_hash(values);
 }
 
 void check_setting(const std::string& setting) { ConfigLoader::check_setting(setting); }

@@ -14,6 +14,9 @@ namespace smsim {
 GpuConfig load_gpu(std::string_view name_or_file, std::span<const std::string> settings = {});
 // The same as the text of a file that loads, with every value's meaning, unit, range and source.
 std::string describe_gpu(std::string_view name_or_file, std::span<const std::string> settings = {});
+// Differs where any parameter does.
+std::string hash_of(GpuConfig config);
+
 // Whether one "key=value" is right by itself, on whatever GPU.
 void check_setting(const std::string& setting);
 

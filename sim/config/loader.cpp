@@ -131,7 +131,7 @@ ConfigLoader::ConfigLoader(std::string_view name_or_file, std::span<const std::s
 
 void ConfigLoader::load(std::string_view name_or_file) {
   const toml::table file = open(name_or_file, {});
-  config_.name = base_.empty() ? fs::path(name_or_file).stem().string() : base_;
+  config_.name = base_.empty() ? printable(fs::path(name_or_file).stem().string()) : base_;
   apply_file(file, 0);
 }
 

@@ -10,6 +10,7 @@
 #include "sim/explain/terminal.h"
 #include "sim/explain/words.h"
 #include "sim/report/figures.h"
+#include "sim/report/json_values.h"
 #include "sim/report/page.h"
 #include "traces/support/error.h"
 #include "traces/support/text.h"
@@ -166,11 +167,12 @@ std::string json_report(const std::vector<Comparison>& comparisons) {
     boost::json::object pair{{"a", comparison.a}, {"b", comparison.b}};
     for (const Section& section : comparison.sections) {
       boost::json::array& rows = pair[section.key].emplace_array();
-      for (const Row& row : section.rows) rows.push_back({{"label", row.label}, {"a", row.a}, {"b", row.b}});
+      for (const Row& row : section.rows)
+        rows.push_back({{"label", row.label}, {"a", json_number(row.a)}, {"b", json_number(row.b)}});
     }
     pairs.push_back(std::move(pair));
   }
-  return boost::json::serialize(boost::json::object{{"format", 1}, {"pairs", std::move(pairs)}}) + "\n";
+  return json_text({{"format", 1}, {"pairs", std::move(pairs)}});
 }
 
 std::string comparison_page(const std::vector<Comparison>& comparisons) {

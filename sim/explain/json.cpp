@@ -124,7 +124,7 @@ class Document {
 
   json::object head() const {
     const GpuConfig& gpu = results_.gpu;
-    json::object object = head_json(results_);
+    json::object object = head_json(results_.gpu, results_.settings);
     object["sm_count"] = gpu.sm_count;
     object["sub_cores"] = gpu.sm.sub_cores;
     object["dram_bytes_per_second"] = 2e6 * gpu.memory.dram.clock_mhz * gpu.memory.dram.bus_bits / 8;
@@ -314,7 +314,7 @@ std::string explanation_json(const Results& results) {
   root["kernels"] = std::move(kernels);
   root["programs"] = array_of(document.programs());
   root["views"] = document.views();
-  return printable(json::serialize(root)) + "\n";
+  return json_text(root);
 }
 
 std::string explanation_page(const Results& results) {

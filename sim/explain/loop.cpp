@@ -158,7 +158,7 @@ std::string limit_of(const SteadyState& state) {
 SteadyState find_steady_state(sass::Program program, const GpuConfig& gpu, const LoopOptions& options) {
   SteadyState state;
   if (find_loops(program).empty()) close_loop(program, state.assumptions);
-  state.gpu = gpu.name;
+  state.gpu = gpu;
   state.loop = choose_loop(program, options.at);
   state.path = path_through(program, state.loop);
   state.warps = options.warps;

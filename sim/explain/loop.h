@@ -29,7 +29,8 @@ struct SteadyState {
     Cycle latency = 0;  // until the next in the chain may issue
   };
 
-  std::string gpu;
+  GpuConfig gpu;
+  std::vector<std::string> settings;  // that made it, for the report
   Loop loop;
   int warps = 0;
   std::vector<std::uint32_t> path;  // of one trip

@@ -7,6 +7,7 @@
 #include "sim/explain/terminal.h"
 #include "sim/explain/words.h"
 #include "sim/report/figures.h"
+#include "sim/report/json_values.h"
 #include "traces/sass/generations.h"
 #include "traces/support/text.h"
 
@@ -55,7 +56,7 @@ std::string loop_listing(const SteadyState& state) {
 std::string text_report(const SteadyState& state) {
   const Code& code = *state.seen->code;
   std::string text = fmt::format("Loop {}-{} of {} on {}: {}, {} on one SM\n\n", address_of(state.loop.head),
-                                 address_of(state.loop.tail), printable(demangle(code.program.name)), state.gpu,
+                                 address_of(state.loop.tail), printable(demangle(code.program.name)), state.gpu.name,
                                  counted(state.path.size(), "instruction"), counted(state.warps, "warp"));
   const auto row = [&](const char* label, const std::string& value) {
     text += hanging(fmt::format("  {:15}", label), value);
@@ -91,9 +92,8 @@ std::string json_report(const SteadyState& state) {
                             {"port", port_name(code.ops[index].port)},
                             {"cycles", per_trip(state, state.seen->instructions[index].cycles)}});
   }
-  const boost::json::object report{
-      {"format", 1},
-      {"gpu", state.gpu},
+  boost::json::object report = head_json(state.gpu, state.settings);
+  const boost::json::object loop{
       {"kernel", code.program.name},
       {"head", state.loop.head},
       {"tail", state.loop.tail},
@@ -106,7 +106,8 @@ std::string json_report(const SteadyState& state) {
       {"critical_cycles", state.chain_cycles},
       {"critical_path", std::move(chain)},
       {"instructions", std::move(instructions)}};
-  return printable(boost::json::serialize(report)) + "\n";
+  report.insert(loop.begin(), loop.end());
+  return json_text(report);
 }
 
 }  // namespace smsim::explain

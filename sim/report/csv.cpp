@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 #include <set>
 
@@ -22,15 +23,18 @@ std::string csv_report(const Results& results) {
     for (const auto& metric : entry.kernel.metrics.all()) columns.insert(metric.first);
   }
   std::string text = "launch,kernel,gpu";
-  if (results.captured_on) text += ",range,check,error";
+  const bool errors = results.captured_on ||
+                      std::ranges::any_of(results.kernels, [](const auto& entry) { return !entry.error.empty(); });
+  if (results.captured_on) text += ",range,check";
+  if (errors) text += ",error";
   if (results.partial()) text += ",partial";
   if (results.sampled) text += ",timed_blocks,sampling_error";
   for (const std::string& column : columns) text += fmt::format(",{}", csv_cell(column));
   for (const Results::Entry& entry : results.kernels) {
     text += fmt::format("\n{},{},{}", entry.index, csv_cell(entry.kernel.name), csv_cell(results.gpu.name));
     if (results.captured_on)
-      text +=
-          fmt::format(",{},{},{}", csv_cell(capture::range_path(entry.ranges)), entry.outcome(), csv_cell(entry.error));
+      text += fmt::format(",{},{}", csv_cell(capture::range_path(entry.ranges)), entry.outcome());
+    if (errors) text += "," + csv_cell(entry.error);
     if (results.partial()) text += entry.kernel.partial ? ",true" : ",false";
     if (const auto& sampled = entry.kernel.sampled; results.sampled)
       text += sampled ? fmt::format(",{},{}", sampled->timed_blocks, sampled->error) : ",,";

@@ -7,7 +7,12 @@
 
 namespace smsim {
 
-boost::json::object head_json(const Results& results);
+// A whole number as an integer, and null for one that is not finite.
+boost::json::value json_number(double value);
+// One line of valid UTF-8, whatever names the inputs gave.
+std::string json_text(const boost::json::object& report);
+
+boost::json::object head_json(const GpuConfig& gpu, const std::vector<std::string>& settings);
 boost::json::object kernel_json(const Results::Entry& entry);
 
 }  // namespace smsim

@@ -1,13 +1,13 @@
 #include "sim/runtime/device_memory.h"
 
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <utility>
 
 #include "sim/runtime/failure.h"
 #include "traces/launch/host_memory.h"
+#include "traces/support/limits.h"
 
 namespace smsim::runtime {
 namespace {
@@ -40,7 +40,7 @@ auto holder(Map& map, std::uint64_t address) {
 DeviceMemory::DeviceMemory(bool exact)
     : exact_(exact),
       arena_(reserve_arena()),
-      capacity_(std::min<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE), kArenaBytes / 2)) {}
+      capacity_(std::min<std::uint64_t>(limit(Limit::kMemory), kArenaBytes / 2)) {}
 
 bool DeviceMemory::in_arena(std::uint64_t address) const { return address - arena_ < kArenaBytes; }
 

@@ -92,7 +92,9 @@ Snapshot shared_with_host(const std::vector<DeviceMemory::Buffer>& memory) {
 void save(const char* flag, std::string (*report)(const Results&), const Results& results) {
   const std::optional<std::string> name = setting(flag);
   if (!name) return;
-  write_file(std::filesystem::is_regular_file(*name) ? fmt::format("{}.{}", *name, getpid()) : *name, report(results));
+  const bool taken = !is_stream(*name) && std::filesystem::exists(*name) &&
+                     std::ranges::count(lines_of("earlier"), stamp_of(*name)) == 0;
+  write_file(taken ? fmt::format("{}.{}", *name, getpid()) : *name, report(results));
 }
 
 }  // namespace
@@ -138,13 +140,13 @@ struct Simulator::Parts {
   Results results;
   WarmGpu gpu{results.gpu};
   std::map<int, RunOptions> runs;              // by the code's architecture
-  std::vector<HostCopy> copies;                // since the last kernel
+  std::vector<HostCopy> copies;                // since the last timed kernel
   std::map<std::string, Course> last_courses;  // by kernel and shape
   ResidenceTracker residences;
   capture::Extents prefetched;  // since the last kernel
   std::optional<Recorder> recorder;
   std::uint64_t launches = 0;
-  std::uint64_t failed = 0;
+  std::vector<Results::Entry> failures;
   double start = host_clock::real_seconds();
 };
 
@@ -178,7 +180,6 @@ Course Simulator::run(const Request& request) {
   launch.kernel.first_launch = record.index == 0;
   record.process = getpid();
   record.prefetched = std::exchange(parts.prefetched, {});
-  record.copied = std::exchange(parts.copies, {});
   record.gpu = "a simulated " + sizes_.name;
   check_units(launch.kernel, parts.results.gpu);
   ExecutorOptions options;
@@ -191,6 +192,7 @@ Course Simulator::run(const Request& request) {
   Snapshot shared = shared_with_host(request.memory);
   const Residence residence = parts.residences.before(record, shared.regions());
   if (parts.chooser.takes(record)) {
+    record.copied = std::exchange(parts.copies, {});
     if (const auto folder = setting("output"); folder && !parts.recorder)
       parts.recorder.emplace(*folder, lines_of("command"), parts.job.choice());
     if (parts.recorder) parts.recorder->before(request);
@@ -214,8 +216,11 @@ void Simulator::note_failure(const capture::Record& record, const std::string& m
   std::string brief = message;
   if (const std::size_t at = brief.find(record.kernel); at != std::string::npos && record.kernel.size() > kLongestName)
     brief.replace(at, record.kernel.size(), fmt::format("{:.{}}...", short_name(record.kernel), kLongestName));
-  fmt::print(stderr, "smsim: launch {} failed: {}\n", parts_->launches++, brief);
-  ++parts_->failed;
+  fmt::print(stderr, "smsim: launch {} failed: {}\n", parts_->launches, brief);
+  Results::Entry& entry = parts_->failures.emplace_back();
+  entry.index = parts_->launches++;
+  entry.kernel = {record.kernel, record.grid, record.block, 0, {}, {}, {}};
+  entry.error = message;
   if (parts_->recorder) parts_->recorder->after(record, message);
 }
 
@@ -232,15 +237,17 @@ void Simulator::finish() {
   const std::size_t timed = results.kernels.size();
   std::string text = fmt::format("\nsmsim: {} on {}", counted(parts.launches, "launch", "es"), sizes_.name);
   if (timed < parts.launches) text += fmt::format(", {} timed", timed);
-  if (parts.failed > 0) text += fmt::format(", {} failed", parts.failed);
+  if (!parts.failures.empty()) text += fmt::format(", {} failed", parts.failures.size());
   if (timed == 1) text += "\n\n" + text_report(results);
   if (timed > 1)
     text +=
         '\n' + kernels_report(results) + "`--kernel INDEX` says what limits one launch, and `--csv FILE` lists all.\n";
   if (!setting("json") && !setting("csv")) fmt::print(stderr, "{}{}", text, timed > 0 ? "" : "\n");
-  if (timed == 0 && parts.failed == 0) warn(fmt::format("--kernel {} matches no launch", *parts.job.kernel));
+  if (timed == 0 && parts.failures.empty()) warn(fmt::format("--kernel {} matches no launch", *parts.job.kernel));
+  results.kernels.insert(results.kernels.end(), parts.failures.begin(), parts.failures.end());
+  std::ranges::sort(results.kernels, {}, &Results::Entry::index);
   save("json", json_report, results);
-  if (timed > 0) save("csv", csv_report, results);
+  save("csv", csv_report, results);
 }
 
 }  // namespace smsim::runtime

@@ -6,6 +6,7 @@
 #include <istream>
 #include <ostream>
 
+#include "traces/support/cache.h"
 #include "traces/support/error.h"
 #include "traces/support/limits.h"
 
@@ -24,11 +25,11 @@ std::string read_hex(std::istream& words) {
 
 }  // namespace
 
-void delegate(Sweep& sweep, const std::string& version, std::istream& replies, std::ostream& orders,
-              const Progress& progress) {
+void delegate(Sweep& sweep, std::istream& replies, std::ostream& orders, const Progress& progress) {
   const auto spelled = [&](const Task& task) {
-    return boost::algorithm::hex(version + '\n' + limits_as_set() + '\n' + encode(task));
+    return boost::algorithm::hex(program_hash() + '\n' + limits_as_set() + '\n' + encode(task));
   };
+  sweep.remove_stale_files();
   for (const Task& task : sweep.traces()) orders << "trace " << spelled(task) << '\n';
   for (const Sweep::Point& point : sweep.points())
     orders << "point " << (point.trace ? std::to_string(*point.trace) : "-1") << ' ' << spelled(point.task) << '\n';
@@ -39,7 +40,7 @@ void delegate(Sweep& sweep, const std::string& version, std::istream& replies, s
   for (std::size_t number = 0; replies >> kind && kind != "end" && replies >> number;) {
     const std::string bytes = read_hex(replies);
     if (kind == "trace") {
-      sweep.record_trace(decode_outcome(bytes));
+      sweep.record_trace(number, decode_outcome(bytes));
     } else {
       sweep.record(number, kind == "point" ? decode_outcome(bytes) : Outcome{{}, bytes, {}});
       ++done;
@@ -49,14 +50,14 @@ void delegate(Sweep& sweep, const std::string& version, std::istream& replies, s
   if (kind != "end") throw InputError("the sweep was interrupted; the same command goes on with it");
 }
 
-std::string perform_order(std::istream& order, const std::string& version) {
+std::string perform_order(std::istream& order) {
   std::string kind;
   long trace = 0;
   if (order >> kind; kind == "point") order >> trace;
   const std::string bytes = read_hex(order);
-  if (!bytes.starts_with(version + '\n'))
-    throw InputError(fmt::format("this worker has smsim {}, and the sweep has another version", version));
-  const std::string_view rest = std::string_view(bytes).substr(version.size() + 1);
+  if (!bytes.starts_with(program_hash() + '\n'))
+    throw InputError("this worker has another build of smsim than the sweep; install one wheel on all machines");
+  const std::string_view rest = std::string_view(bytes).substr(program_hash().size() + 1);
   set_limits(rest.substr(0, rest.find('\n')));
   const Task task = decode_task(rest.substr(rest.find('\n') + 1));
   return boost::algorithm::hex(encode(kind == "point" ? run_point(task) : make_trace(task)));

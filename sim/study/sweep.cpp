@@ -28,17 +28,6 @@ constexpr std::chrono::milliseconds kProgressInterval{100};
 // Ends the runs that are under way.
 struct Stopped {};
 
-// Throws InputError where the settings do not fit together.
-std::string hash_of_design(const std::string& gpu, const std::vector<std::string>& settings) {
-  GpuConfig config = load_gpu(gpu, settings);
-  Parameters parameters;
-  config.declare(parameters);
-  std::string values;
-  for (const Parameter& parameter : parameters.all())
-    std::visit([&](const auto* field) { values += fmt::format("{}\n", *field); }, parameter.field);
-  return content_hash(values);
-}
-
 std::optional<Outcome> saved_outcome(const fs::path& path) {
   try {
     const auto bytes = fs::exists(path) ? decompress(read_file(path), path.native()) : std::nullopt;
@@ -66,22 +55,25 @@ class Sweep::Lock {
   int file_;
 };
 
-Sweep::Sweep(Study study, const fs::path& folder, const fs::path& program, Progress progress)
-    : study_(std::move(study)), cache_(fs::absolute(folder) / "smsim-cache"), progress_(std::move(progress)) {
-  plan(content_hash(read_file(program)));
+Sweep::Sweep(Study study, const fs::path& folder, Progress progress)
+    : study_(std::move(study)),
+      cache_(fs::absolute(folder) / "smsim-cache"),
+      progress_(std::move(progress)),
+      input_times_(study_.inputs.size()) {
+  plan();
   make_folder(cache_);
   check_writable(folder / "results.csv");
   lock_ = std::make_shared<Lock>(cache_);
-  remove_stale_files();
 }
 
-void Sweep::plan(const std::string& simulator) {
+void Sweep::plan() {
   std::map<std::pair<std::string, std::size_t>, std::string> designs;
   const std::size_t count = study_.designs();
   const auto design_on = [&](const std::string& gpu, const Job& job, std::size_t design) {
     std::string& hash = designs[{gpu, design}];
     try {
-      if (hash.empty()) hash = hash_of_design(gpu.empty() ? "h100" : gpu, job.settings);
+      if (hash.empty())
+        hash = gpu_times_.watch([&] { return hash_of(load_gpu(gpu.empty() ? "h100" : gpu, job.settings)); });
     } catch (const InputError& error) {
       const std::string place = study_.axes.empty() ? study_.title : study_.axes.back().place;
       throw InputError(fmt::format("{}: with {}: {}", place, study_.describe(design), error.what()));
@@ -101,8 +93,8 @@ void Sweep::plan(const std::string& simulator) {
         Outcome refusal;
         try {
           const WarningCollector collector(refusal.warnings);
-          source = inspect(plain);
-          source.identity = content_hash(simulator + source.identity);
+          source = input_times_[input].watch([&] { return inspect(plain); });
+          source.identity = content_hash(program_hash() + source.identity);
         } catch (const InputError& error) {
           source = {fmt::format("refused {} {}", input, design), job.gpu.value_or(""), false, {}};
           refusal.error = error.what();
@@ -116,13 +108,14 @@ void Sweep::plan(const std::string& simulator) {
         keys_.push_back(source.identity);
         ++refused_;
       } else {
-        plan_point(job, source, content_hash(fmt::format("{} {} {} {}", source.identity, machine, job.cold, job.warm)));
+        plan_point(input, job, source,
+                   content_hash(fmt::format("{} {} {} {}", source.identity, machine, job.cold, job.warm)));
       }
     }
   }
 }
 
-void Sweep::plan_point(Job job, const Source& source, const std::string& key) {
+void Sweep::plan_point(std::size_t input, Job job, const Source& source, const std::string& key) {
   keys_.push_back(key);
   const fs::path trace = source.traceable ? cache_ / (source.identity + ".smt") : fs::path();
   std::optional<std::size_t>& making = trace_files_[trace];
@@ -136,8 +129,9 @@ void Sweep::plan_point(Job job, const Source& source, const std::string& key) {
   if (source.traceable && !making && !fs::exists(trace)) {
     making = traces_.size();
     traces_.emplace_back(Task{job, trace, {}}).job.settings.clear();
+    traced_inputs_.push_back(input);
   }
-  points_.push_back({{std::move(job), trace, source.launches}, key, making});
+  points_.push_back({{std::move(job), trace, source.launches}, key, making, input});
 }
 
 // Points are small and stay, so that undoing a change costs nothing.
@@ -154,20 +148,35 @@ void Sweep::tell(const std::vector<std::string>& warnings) {
   }
 }
 
-void Sweep::record_trace(const Outcome& outcome) {
+// Tasks read the files again, and what they make is saved under a hash of the files as they were.
+std::optional<fs::path> Sweep::changed_file(std::size_t input) const {
+  const std::optional<fs::path> gpu = gpu_times_.first_changed();
+  return gpu ? gpu : input_times_[input].first_changed();
+}
+
+void Sweep::record_trace(std::size_t trace, const Outcome& outcome) {
   tell(outcome.warnings);
-  if (outcome.error.empty()) ++traces_made_;
+  if (changed_file(traced_inputs_.at(trace))) {
+    fs::remove(traces_[trace].trace);
+  } else if (outcome.error.empty()) {
+    ++traces_made_;
+  }
 }
 
 // A failure is tried again next time, since its cause may lie outside the study.
 void Sweep::record(std::size_t point, Outcome outcome) {
   tell(outcome.warnings);
   const std::string& key = points_.at(point).key;
-  if (outcome.error.empty()) write_file(cache_ / (key + ".point"), compress(encode(outcome)));
+  if (const auto file = changed_file(points_[point].input))
+    outcome = {{}, fmt::format("{} changed while the sweep ran; run it again", file->string()), {}};
+  const auto ran = [](const Outcome::Kernel& kernel) { return kernel.error.empty(); };
+  if (outcome.error.empty() && std::ranges::all_of(outcome.kernels, ran))
+    write_file(cache_ / (key + ".point"), compress(encode(outcome)));
   outcomes_[key] = std::move(outcome);
 }
 
 void Sweep::run(int threads) {
+  remove_stale_files();
   std::vector<std::once_flag> traced(traces_.size());
   std::atomic<std::size_t> next = 0;
   std::atomic<std::size_t> done = 0;
@@ -184,7 +193,7 @@ void Sweep::run(int threads) {
       try {
         const Outcome outcome = perform(traces_[index], make_trace);
         const std::scoped_lock lock(mutex);
-        record_trace(outcome);
+        record_trace(index, outcome);
       } catch (const Stopped&) {
       }
     });

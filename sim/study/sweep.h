@@ -13,6 +13,7 @@
 
 #include "sim/study/table.h"
 #include "sim/study/task.h"
+#include "traces/support/inputs.h"
 
 namespace smsim::study {
 
@@ -25,16 +26,18 @@ class Sweep {
     Task task;
     std::string key;
     std::optional<std::size_t> trace;  // that must be made first
+    std::size_t input = 0;
   };
 
-  // Checks the whole study, and throws InputError. `program` is the file that holds the simulator's code.
-  Sweep(Study study, const std::filesystem::path& folder, const std::filesystem::path& program, Progress progress);
+  // Checks the whole study, and throws InputError.
+  Sweep(Study study, const std::filesystem::path& folder, Progress progress);
 
   // What is left to do. Whoever does it elsewhere hands in the outcomes.
   const std::vector<Task>& traces() const { return traces_; }
   const std::vector<Point>& points() const { return points_; }
   std::size_t refused() const { return refused_; }  // points whose input cannot run
-  void record_trace(const Outcome& outcome);
+  void remove_stale_files() const;
+  void record_trace(std::size_t trace, const Outcome& outcome);
   void record(std::size_t point, Outcome outcome);
   // Does all of it on this machine.
   void run(int threads);
@@ -46,19 +49,22 @@ class Sweep {
  private:
   class Lock;
 
-  void plan(const std::string& simulator);
-  void plan_point(Job job, const Source& source, const std::string& key);
-  void remove_stale_files() const;
+  void plan();
+  void plan_point(std::size_t input, Job job, const Source& source, const std::string& key);
+  std::optional<std::filesystem::path> changed_file(std::size_t input) const;
   void tell(const std::vector<std::string>& warnings);
 
   Study study_;
   std::filesystem::path cache_;
   Progress progress_;
+  InputTimes gpu_times_;
+  std::vector<InputTimes> input_times_;
   std::shared_ptr<Lock> lock_;
   std::vector<std::string> keys_;            // of every point, input by input
   std::map<std::string, Outcome> outcomes_;  // points that come to the same share one
   std::map<std::filesystem::path, std::optional<std::size_t>> trace_files_;
   std::vector<Task> traces_;
+  std::vector<std::size_t> traced_inputs_;  // of each of those
   std::vector<Point> points_;
   std::set<std::string> told_;
   std::size_t refused_ = 0;

@@ -34,6 +34,7 @@ SMALLER = {
     r"--published(?! --gpu)": "--published --gpu t4",
     r"(smsim sensitivity \S+)\s*(#.*)?$": r"\1 --only l1.latency",
     r"--only l2 ": "",
+    r"validate/text_cost.py (\S+)": rf"{sys.executable} '{ROOT}/validate/text_cost.py' \1 --only sync_ballot_w1",
     r"docs/studies/reuse.toml": "banks.toml",
     r"--range forward": "--range module",
     r"-arch=sm_90 (traces/samples/transpose|gemm).cu -o": "-arch=sm_90 program.cu -o",

@@ -190,6 +190,57 @@ class Files(Workspace):
                 self.write(command.split()[-1], "extends = 'h100'")
                 self.assertIn("would overwrite", self.smsim(*command.split(), status=2).stderr)
 
+    def test_an_output_replaces_no_file_that_an_input_names(self) -> None:
+        text = self.saxpy("k.toml", 1).read_text().replace(str(SAXPY), "code")
+        self.write("k.toml", text.replace('name = "y"', 'name = "y", fill = "file", path = "y.bin"'))
+        shutil.copy(SAXPY, self.folder / "code")
+        (self.folder / "y.bin").write_bytes(bytes(128))
+        (self.folder / "alias").symlink_to("code")
+        self.write("base", "extends = 'h100'"), self.write("gpu.toml", "extends = './base'")
+        shutil.copytree(STORED / "calibration-1", self.folder / "measured")
+        for command, name in {
+            "run k.toml --dump-buffers .": "y.bin",
+            "trace k.toml -o k.smt --dump-buffers .": "y.bin",
+            "trace k.toml -o code": "code",
+            "convert k.toml --to smt -o alias": "code",
+            "run k.toml --gpu gpu.toml --csv base": "base",
+            "calibrate --fit-only --measurements measured -o measured/measured.json": "measured/measured.json",
+        }.items():
+            with self.subTest(command):
+                before = (self.folder / name).read_bytes()
+                self.assertIn("would overwrite", self.smsim(*command.split(), status=2).stderr)
+                self.assertEqual((self.folder / name).read_bytes(), before)
+
+    def test_an_output_may_lie_in_a_new_folder_of_the_command_and_keeps_its_mode(self) -> None:
+        self.saxpy("k.toml", 1)
+        command = ["run", "k.toml", "--dump-buffers=new/", "--json=new/r.json"]
+        self.smsim(*command)
+        (self.folder / "new/r.json").chmod(0o600)
+        self.smsim(*command)
+        self.assertEqual((self.folder / "new/r.json").stat().st_mode & 0o777, 0o600)
+        self.smsim("run", "k.toml", "--dump-buffers=both", "--json=both", status=2)
+
+    def test_a_redirected_stdout_is_added_to(self) -> None:
+        log = self.write("log", "earlier\n")
+        with log.open("a") as file:
+            subprocess.run([PROGRAM, "run", self.saxpy("k.toml", 1), "--csv=/dev/stdout"], stdout=file, check=True)
+        self.assertRegex(log.read_text(), r"(?s)^earlier\nlaunch,kernel.*Limited by")
+
+    def test_a_traced_name_is_cleaned(self) -> None:
+        self.smsim("convert", self.saxpy("k.toml", 1), "--to=accel-sim", "-o", "text")
+        trace = self.folder / "text/kernel-1.traceg"
+        trace.write_bytes(trace.read_bytes().replace(b"name = ", b"name = \xff\x1b[2J"))
+        self.assertNotIn("\x1b", self.smsim("run", trace, "--json=r.json").stdout)
+        self.assertIn("[2J", json.loads((self.folder / "r.json").read_text())["kernels"][0]["name"])
+
+    def test_measurements_of_another_model_of_a_gpu_are_warned_of(self) -> None:
+        self.write("launch-1.toml", (STORED / "launch-1.toml").read_text().replace("../..", str(ROOT)))
+        measured = json.loads((STORED / "measured-1.json").read_text())
+        self.write("measured.json", json.dumps(measured | {"device": {"sm_count": 114}}))
+        self.assertIn("measured on 114 SMs", self.smsim("validate", ".").stderr)
+        refusal = self.smsim("calibrate", "--fit-only", "--measurements=.", "-o", "g.toml", status=2).stderr
+        self.assertIn("no calibration's", refusal)
+
     def test_a_file_of_another_kind_is_named_as_such(self) -> None:
         for name in ("k.traceg", "k.toml", "k.json", "k.sass"):
             (self.folder / name).write_text("text", encoding="utf-16")

@@ -1,6 +1,7 @@
 """`smsim sweep` and `smsim sensitivity`, here and on Dask."""
 
 import csv
+import itertools
 import json
 import os
 import random
@@ -15,7 +16,7 @@ from xml.etree import ElementTree
 import pandas as pd
 import smsim
 from distributed import LocalCluster
-from smsim.cluster import check_job
+from smsim.cluster import check_job, perform
 from smsim.program import PROGRAM
 from workspace import COMMAND, CYCLES, ROOT, Workspace
 
@@ -80,6 +81,24 @@ dram.latency_ns = [100, 150, 200, 250]
         for point in (self.folder / "out").glob("smsim-cache/*.point"):
             point.write_bytes(point.read_bytes()[:20])
         self.assertEqual(tally("[1]"), "2 points: 2 run and 0 reused; 0 traces made.")
+
+    def test_nothing_is_saved_of_a_file_that_changes_meanwhile(self) -> None:
+        self.saxpy("a.toml", 2), self.write("gpu.toml", "extends = 'h100'")
+        self.write("study.toml", "inputs = 'a.toml'\ngpu = 'gpu.toml'\naxes.sm_count = [1, 2]")
+        for name, edit in (("gpu.toml", "\nsm.clock_mhz = 990"), ("a.toml", "\n")):
+            command, pipe = [PROGRAM, "sweep", "study.toml", "-o", "out", "--delegate"], subprocess.PIPE
+            with subprocess.Popen(command, cwd=self.folder, stdin=pipe, stdout=pipe, stderr=pipe, text=True) as sweep:
+                orders = list(itertools.takewhile(str.strip, sweep.stdout))
+                self.write(name, (self.folder / name).read_text() + edit)
+                done = zip(orders, (0, 0, 1), strict=True)
+                sweep.communicate("".join(f"{line[:5]} {number} {perform(line)}\n" for line, number in done) + "end")
+            self.assertEqual(list((self.folder / "out/smsim-cache").iterdir()), [])
+            self.assertIn(f"{name} changed while", pd.read_csv(self.folder / "out/results.csv").error[1])
+
+    def test_a_capture_s_failed_launch_is_tried_again(self) -> None:
+        self.write("study.toml", f"inputs = '{ROOT}/tests/kernels/program.capture'\naxes.sm_count = [2]")
+        self.smsim("sweep", "study.toml", "-o", "out", "--limit=instructions=5", status=1)
+        self.assertIn("1 run and 0 reused", self.smsim("sweep", "study.toml", "-o", "out").stdout)
 
     def test_gpus_variants_and_paired_axes_cross_and_names_stay_text(self) -> None:
         self.saxpy("=1+1.toml", 8)

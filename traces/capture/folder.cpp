@@ -105,7 +105,11 @@ std::vector<Record> Folder::choose(const Choice& choice) const {
   }
   std::vector<Record> chosen;
   Chooser chooser(choice);
-  std::ranges::copy_if(all, std::back_inserter(chosen), [&](const Record& launch) { return chooser.takes(launch); });
+  std::vector<HostCopy> copied;  // since the chosen launch before
+  for (const Record& launch : all) {
+    copied.insert(copied.end(), launch.copied.begin(), launch.copied.end());
+    if (chooser.takes(launch)) chosen.emplace_back(launch).copied = std::exchange(copied, {});
+  }
   if (!chosen.empty()) return chosen;
   std::string message =
       fmt::format("{}{}matches none of the {} in {}:", choice.kernel ? fmt::format("--kernel {} ", *choice.kernel) : "",

@@ -2,13 +2,11 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <toml++/toml.h>
 
 #include <algorithm>
 #include <boost/algorithm/hex.hpp>
 #include <cctype>
 #include <cstring>
-#include <sstream>
 
 #include "traces/capture/reach.h"
 #include "traces/capture/replay.h"
@@ -17,6 +15,7 @@
 #include "traces/support/error.h"
 #include "traces/support/files.h"
 #include "traces/support/text.h"
+#include "traces/support/toml_file.h"
 
 namespace smsim::capture {
 namespace {
@@ -24,12 +23,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t kWord = sizeof(std::uint64_t);
-
-std::string quote(const std::string& text) {
-  std::ostringstream out;
-  out << toml::toml_formatter(toml::value(text), toml::format_flags::allow_unicode_strings);
-  return out.str();
-}
 
 std::string spell(Dim3 shape) { return fmt::format("[{}, {}, {}]", shape.x, shape.y, shape.z); }
 
@@ -51,7 +44,7 @@ class Exporter {
 
   std::string text() {
     std::string text = fmt::format("# Launch {} of a capture.\ncubin = {}\nkernel = {}\ngrid = {}\nblock = {}\n",
-                                   launch_.index, save(code_.cubin.image(), "cubin"), quote(launch_.kernel),
+                                   launch_.index, save(code_.cubin.image(), "cubin"), toml_file::quote(launch_.kernel),
                                    spell(launch_.grid), spell(launch_.block));
     if (launch_.cluster) text += fmt::format("cluster = {}\n", spell(*launch_.cluster));
     if (launch_.dynamic_shared > 0) text += fmt::format("dynamic_smem = {}\n", launch_.dynamic_shared);
@@ -75,7 +68,7 @@ class Exporter {
       throw InputError(
           fmt::format("{} was edited after it was written; move it, or name another folder", path.string()));
     }
-    return quote(name);
+    return toml_file::quote(name);
   }
 
   std::optional<std::string> pointer(std::string_view bytes) const {
@@ -83,7 +76,8 @@ class Exporter {
     const auto region = std::ranges::find_if(regions_, [&](const Region& each) { return each.holds(address); });
     if (region == regions_.end()) return std::nullopt;
     const std::uint64_t offset = address - region->address;
-    return fmt::format("buffer = {}{}", quote(region->name()), offset > 0 ? fmt::format(", offset = {}", offset) : "");
+    return fmt::format("buffer = {}{}", toml_file::quote(region->name()),
+                       offset > 0 ? fmt::format(", offset = {}", offset) : "");
   }
 
   static std::string plain(std::string_view bytes) {
@@ -116,7 +110,8 @@ class Exporter {
 
   std::string table(const Region& region, std::string_view bytes) const {
     const bool variable = region.place == Place::kVariable;
-    std::string text = fmt::format("\n[[{}]]\nname = {}\n", variable ? "symbol" : "buffer", quote(region.name()));
+    std::string text =
+        fmt::format("\n[[{}]]\nname = {}\n", variable ? "symbol" : "buffer", toml_file::quote(region.name()));
     if (!variable) text += fmt::format("address = {:#x}\n", region.address);
     text += fmt::format("type = \"u8\"\ncount = {}\n", region.bytes);
     const bool zero = bytes.find_first_not_of('\0') == std::string_view::npos;

@@ -10,6 +10,7 @@
 
 #include "traces/exec/device_heap.h"
 #include "traces/exec/memory.h"
+#include "traces/support/warnings.h"
 
 namespace smsim::exec {
 namespace {
@@ -128,7 +129,7 @@ void call_external(Warp& warp, int lane, const std::string& name) {
   if (name == "vprintf") {
     Printer printer(call, call.pointer(2));
     const std::string text = printer.print(call.text(call.pointer(0)));
-    if (device.options.printed != nullptr) fmt::print(device.options.printed, "{}", text);
+    if (device.options.printed != nullptr) print_for_kernel(device.options.printed, text);
     call.answer(printer.used());
   } else if (name == "__assertfail") {
     throw Fault(fmt::format("lane {}: assertion `{}` failed in {} ({}:{})", lane, call.text(call.pointer(0)),

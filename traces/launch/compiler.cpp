@@ -111,7 +111,7 @@ std::string compile(const Compilation& job) {
     check_flag(flag, arguments.back().ends_with("Xptxas") || arguments.back().ends_with("ptxas-options"));
     arguments.push_back(flag);
   }
-  arguments.push_back(fs::absolute(job.source).lexically_normal());
+  arguments.push_back(fs::canonical(fs::absolute(job.source).parent_path()) / job.source.filename());
   for (const std::string& argument : arguments) {
     if (ptx || argument.find_first_of("$`\"\\") == std::string::npos) continue;
     throw InputError(fmt::format("nvcc hands its arguments to a shell, so {} may hold none of $ ` \" \\", argument));

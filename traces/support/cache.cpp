@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include <cstdlib>
+#include <fstream>
 
 #include "traces/support/compression.h"
 #include "traces/support/error.h"
@@ -29,9 +30,15 @@ std::string content_hash(std::string_view bytes) {
   return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
 }
 
+const std::string& program_hash() {
+  static const std::string kHash = content_hash(read_file("/proc/self/exe"));
+  return kHash;
+}
+
 std::optional<std::string> read_cache(const std::string& entry) {
   try {
-    return decompress(read_file(path_of(entry)), entry);
+    std::ifstream file(path_of(entry), std::ios::binary);  // no input, as any run may replace it
+    return decompress(read_all(file, entry), entry);
   } catch (const std::runtime_error&) {
     return std::nullopt;
   }

@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "traces/support/error.h"
+#include "traces/support/inputs.h"
 
 namespace smsim {
 namespace {
@@ -43,10 +44,28 @@ fs::path replaced_file(const fs::path& path) {
   return target;
 }
 
+// Either may lead to an ordinary file, which others are writing too.
+std::FILE* standard_stream(const fs::path& path) {
+  return path == "/dev/stdout" ? stdout : path == "/dev/stderr" ? stderr : nullptr;
+}
+
+std::FILE* open_stream(const fs::path& path) {
+  std::FILE* const standard = standard_stream(path);
+  if (standard == nullptr) return std::fopen(path.c_str(), "we");
+  std::fflush(standard);
+  return fdopen(fcntl(fileno(standard), F_DUPFD_CLOEXEC, 0), "w");
+}
+
 }  // namespace
+
+bool is_stream(const fs::path& path) {
+  std::error_code absent;
+  return standard_stream(path) != nullptr || fs::is_other(path, absent);
+}
 
 File::File(fs::path path, const char* mode) : path_(std::move(path)), file_(std::fopen(path_.c_str(), mode)) {
   if (!file_) fail("open", path_);
+  if (mode[0] == 'r') note_input(path_);
 }
 
 File::File(std::FILE* opened, fs::path path) : path_(std::move(path)), file_(opened) {
@@ -89,6 +108,7 @@ std::string read_all(std::istream& stream, const fs::path& name, Limit most) {
 std::string read_file(const fs::path& path, Limit most) {
   std::ifstream file(path, std::ios::binary);
   if (!file) fail("open", path);
+  note_input(path);
   if (fs::is_regular_file(path)) check_size(fs::file_size(path), path, most);
   return read_all(file, path, most);
 }
@@ -106,10 +126,10 @@ TemporaryPath::~TemporaryPath() {
 }
 
 OutputFile::OutputFile(const fs::path& path)
-    : stream_(fs::is_other(path)),
+    : stream_(is_stream(path)),
       path_(stream_ ? path : replaced_file(path)),
       draft_(path_.parent_path() / "smsim"),
-      file_(stream_ ? std::fopen(path_.c_str(), "we") : open_draft(), path_) {}
+      file_(stream_ ? open_stream(path_) : open_draft(), path_) {}
 
 // A kill leaves nothing of a file that has no name. NFS has no such files, and only /proc can name one later.
 std::FILE* OutputFile::open_draft() {
@@ -122,6 +142,7 @@ std::FILE* OutputFile::open_draft() {
 void OutputFile::commit() {
   file_.flush();
   if (stream_) return;
+  if (struct stat old{}; stat(path_.c_str(), &old) == 0) fchmod(fileno(file_.file_.get()), old.st_mode & ACCESSPERMS);
   const std::string opened = fmt::format("/proc/self/fd/{}", fileno(file_.file_.get()));
   const char* const draft = draft_.path().c_str();
   if (nameless_ && linkat(AT_FDCWD, opened.c_str(), AT_FDCWD, draft, AT_SYMLINK_FOLLOW) != 0) fail("write", path_);
@@ -130,7 +151,7 @@ void OutputFile::commit() {
 }
 
 void check_writable(const fs::path& path) {
-  if (!fs::is_other(path)) replaced_file(path);
+  if (!is_stream(path)) replaced_file(path);
 }
 
 void write_file(const fs::path& path, std::string_view bytes) {

@@ -55,6 +55,9 @@ class TemporaryPath {
   std::filesystem::path path_;
 };
 
+// A pipe, a device or a standard stream, which is written to and never replaced.
+bool is_stream(const std::filesystem::path& path);
+
 // A file that takes its name only once it is whole, so that a failed run leaves the old one as it was.
 class OutputFile {
  public:
@@ -66,7 +69,7 @@ class OutputFile {
  private:
   std::FILE* open_draft();
 
-  bool stream_;  // a pipe or a device, which must not be replaced
+  bool stream_;
   bool nameless_ = false;
   std::filesystem::path path_;
   TemporaryPath draft_;

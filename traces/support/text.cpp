@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <boost/algorithm/string/classification.hpp>
 #include <boost/algorithm/string/erase.hpp>
 #include <boost/algorithm/string/split.hpp>
@@ -23,6 +24,7 @@ constexpr std::size_t kLongestList = 24;
 constexpr std::size_t kMostGuesses = 6;
 
 thread_local std::vector<std::string>* collected_warnings = nullptr;
+std::atomic<bool> line_open = false;
 
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::size_t> row(to.size() + 1);
@@ -157,8 +159,15 @@ std::string counted(std::uint64_t count, const char* noun, const char* plural) {
   return fmt::format("{} {}{}", fmt::group_digits(count), noun, count == 1 ? "" : plural);
 }
 
+void print_for_kernel(std::FILE* file, std::string_view text) {
+  fmt::print(file, "{}", text);
+  if (file == stderr && !text.empty()) line_open = !text.ends_with('\n');
+}
+
+const char* end_of_open_line() { return line_open.exchange(false) ? "\n" : ""; }
+
 void warn(std::string_view message) {
-  if (collected_warnings == nullptr) return fmt::print(stderr, "smsim: warning: {}\n", message);
+  if (collected_warnings == nullptr) return fmt::print(stderr, "{}smsim: warning: {}\n", end_of_open_line(), message);
   collected_warnings->emplace_back(message);
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <sstream>
 
 #include "traces/support/encoding.h"
 #include "traces/support/error.h"
@@ -50,6 +51,12 @@ toml::table parse(std::string_view text, const std::string& name) {
 }
 
 toml::table load(const std::filesystem::path& path) { return parse(read_file(path, Limit::kText), path.string()); }
+
+std::string quote(const std::string& text) {
+  std::ostringstream quoted;
+  quoted << toml::toml_formatter(toml::value(text), toml::format_flags::allow_unicode_strings);
+  return quoted.str();
+}
 
 std::string place(const toml::node& node) {
   const toml::source_region& source = node.source();

@@ -16,6 +16,9 @@ namespace smsim::toml_file {
 toml::table parse(std::string_view text, const std::string& name);
 toml::table load(const std::filesystem::path& path);
 
+// As a TOML string.
+std::string quote(const std::string& text);
+
 // "gemm.toml:12"
 std::string place(const toml::node& node);
 [[noreturn]] void fail(const toml::node& node, std::string_view message);

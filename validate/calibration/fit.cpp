@@ -47,6 +47,11 @@ Readings read_folder(const FitJob& job, Benchmarks& benchmarks) {
                                  job.folder.string()));
   }
   validate::Measurements measurements = validate::read_measurements(job.folder / kMeasuredFile);
+  if (!fs::exists(job.folder / kBenchmarksFile) || measurements.device.empty()) {
+    throw InputError(
+        fmt::format("{} holds measurements, but no calibration's; `smsim calibrate --measure-only` makes those",
+                    job.folder.string()));
+  }
   benchmarks = read_benchmarks(job.folder / kBenchmarksFile, measurements.device);
   if (!job.counters) {
     for (auto& entry : measurements.launches) entry.second.metrics.clear();
@@ -130,8 +135,9 @@ class Fitter {
       if (std::ranges::any_of(rules_, [&](const Rule& rule) { return std::ranges::any_of(names_of(rule), is_it); }))
         wanted.push_back(&entry.second);
     }
-    simulations_.emplace(job_.folder, wanted, gpu_.config(), job_.workforce, job_.journal,
-                         content_hash(read_file(job_.folder / kMeasuredFile)));
+    simulations_.emplace(
+        job_.folder, wanted, gpu_.config(), job_.workforce, job_.journal,
+        content_hash(program_hash() + hash_of(gpu_.config()) + read_file(job_.folder / kMeasuredFile)));
     const auto& rejected = simulations_->rejected();
     if (2 * rejected.size() > wanted.size())
       throw InputError(fmt::format("{} cannot be simulated: {}", rejected.begin()->first, rejected.begin()->second));

@@ -15,7 +15,6 @@ namespace {
 namespace fs = std::filesystem;
 using validate::Measurements;
 
-constexpr int kOldestArchitecture = 75;
 // Each batch starts a process, and an interruption loses one.
 constexpr std::size_t kBatch = 24;
 

@@ -10,7 +10,7 @@
 
 namespace smsim::calibration {
 
-inline constexpr const char* kMeasuredFile = "measured.json";
+using validate::kMeasuredFile;
 
 // Puts into `folder` what it lacks of the table and of the cubins for this GPU, from the sources in `suite`.
 Benchmarks prepare_folder(const std::filesystem::path& folder, const std::filesystem::path& suite,

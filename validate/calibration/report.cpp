@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include <sstream>
-
 #include "traces/support/toml_file.h"
 #include "validate/calibration/fit.h"
 
@@ -9,12 +7,6 @@ namespace smsim::calibration {
 namespace {
 
 constexpr std::size_t kLineWidth = 120;
-
-std::string quote(const std::string& text) {
-  std::ostringstream quoted;
-  quoted << toml::toml_formatter(toml::value(text), toml::format_flags::allow_unicode_strings);
-  return quoted.str();
-}
 
 std::string evidence(const Finding& finding) {
   std::string measured = fmt::format("{} is {:.5g}", finding.source, finding.measured);
@@ -40,12 +32,12 @@ const char* method(const Calibration& calibration) {
 
 std::string config_text(const Calibration& calibration, const std::string& base) {
   std::string text = fmt::format("# Made by `smsim calibrate`, {}, on {}.\nformat = 1\nextends = {}\n\n",
-                                 method(calibration), quote(calibration.gpu), quote(base));
+                                 method(calibration), toml_file::quote(calibration.gpu), toml_file::quote(base));
   std::string failures;
   for (const Finding& finding : calibration.findings) {
     if (finding.failure.empty()) {
       text += fmt::format("{} = {{ value = {}, measured = {} }}\n", finding.key, finding.value,
-                          quote("calibrate: " + evidence(finding)));
+                          toml_file::quote("calibrate: " + evidence(finding)));
     } else {
       failures += fmt::format("# {} = {}: {} ({})\n", finding.key, finding.value, finding.failure, evidence(finding));
     }

@@ -71,7 +71,8 @@ class Program:
         run = self.run(folder, [str(smsim), "exec", "--gpu", self.gpu, "--cold", "--threads", "1",
                                 "--json", "smsim.json", "--kernel", "-".join(map(str, self.timed)), "--"])
         report = folder / "smsim.json"
-        return run | {"kernels": json.loads(report.read_text())["kernels"] if report.exists() else []}
+        kernels = json.loads(report.read_text())["kernels"] if report.exists() else []
+        return run | {"kernels": [each for each in kernels if "error" not in each]}
 
 
 def measure(programs: dict[Path, Program], jobs: int, file: Path) -> None:

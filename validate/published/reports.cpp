@@ -5,6 +5,7 @@
 #include <cmath>
 #include <set>
 
+#include "sim/report/json_values.h"
 #include "validate/published/comparison.h"
 #include "validate/published/sheet.h"
 
@@ -169,9 +170,7 @@ std::string json_report(const Comparison& comparison) {
   for (const Figure& figure : comparison.figures) rows.push_back(describe(figure));
   json::array timings;
   for (const PtxTiming& timing : comparison.ptx_timings) timings.push_back(describe(timing));
-  return json::serialize(json::object{
-             {"format", kFormat}, {"generations", generations}, {"rows", rows}, {"a100_ptx_timings", timings}}) +
-         "\n";
+  return json_text({{"format", kFormat}, {"generations", generations}, {"rows", rows}, {"a100_ptx_timings", timings}});
 }
 
 std::string text_report(const Sheet& sheet) {
@@ -207,11 +206,8 @@ std::string json_report(const Sheet& sheet) {
                        {"throughput", number(entry.rate)},
                        {"unit", entry.unit}});
   }
-  return json::serialize(json::object{{"format", kFormat},
-                                      {"gpu", sheet.gpu.name},
-                                      {"set", json::value_from(sheet.settings)},
-                                      {"sheet", entries}}) +
-         "\n";
+  return json_text(
+      {{"format", kFormat}, {"gpu", sheet.gpu.name}, {"set", json::value_from(sheet.settings)}, {"sheet", entries}});
 }
 
 }  // namespace smsim::published

@@ -11,6 +11,8 @@
 
 namespace smsim::validate {
 
+inline constexpr const char* kMeasuredFile = "measured.json";
+
 using Figures = std::map<std::string, double>;
 
 // Nsight Compute's name for the cycles that smsim is judged by, and what the SMs' own clocks give in their place.

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <set>
 
+#include "sim/report/json_values.h"
 #include "validate/scoring/score.h"
 
 namespace smsim::validate {
@@ -117,11 +118,10 @@ std::string json_report(const Validation& validation) {
   }
   json::object counters;
   for (const auto& [metric, spread] : validation.counters()) counters[metric] = to_json(spread);
-  return json::serialize(json::object{{"format", kFormat},
-                                      {"set", json::value_from(validation.settings)},
-                                      {"sets", std::move(sets)},
-                                      {"counters", std::move(counters)}}) +
-         "\n";
+  return json_text({{"format", kFormat},
+                    {"set", json::value_from(validation.settings)},
+                    {"sets", std::move(sets)},
+                    {"counters", std::move(counters)}});
 }
 
 }  // namespace smsim::validate

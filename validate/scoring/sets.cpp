@@ -16,7 +16,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kHeldOut = "held_out";
-constexpr const char* kMeasuredFile = "measured.json";
 
 // expected.json holds only outputs, for launches that no GPU has timed.
 std::optional<fs::path> measurements_in(const fs::path& folder, const std::string& gpu) {
@@ -48,6 +47,13 @@ MeasuredSet load_set(const fs::path& path, const std::optional<std::string>& gpu
   MeasuredSet set{fs::absolute(*file).lexically_normal().parent_path().filename(), *file, read_measurements(*file),
                   gpu};
   if (!gpu) set.gpu = builtin_gpu_for(set.measurements.gpu);
+  // An H100 PCIe is no `h100`, nor a laptop's RTX 4090 an `rtx4090`.
+  if (const auto sms = set.measurements.device.find("sm_count");
+      !gpu && set.gpu && sms != set.measurements.device.end()) {
+    if (const int simulated = load_gpu(*set.gpu).sm_count; simulated != sms->second)
+      warn(fmt::format("{} was measured on {} SMs, and {} has {}; --gpu says what to simulate", file->string(),
+                       sms->second, *set.gpu, simulated));
+  }
   if (!set.gpu && !set.measurements.gpu.empty()) {
     warn(fmt::format("{} was measured on \"{}\", which is no built-in GPU; --gpu says what to simulate", file->string(),
                      set.measurements.gpu));

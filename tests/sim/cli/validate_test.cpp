@@ -16,6 +16,7 @@ class Validate : public Saxpy {
     Words words{"measure", "-o", "-", "--no-counters"};
     for (const auto& entry : errors) words.push_back(saxpy(entry.first, 4));
     json::value file = json::parse(smsim(words).out);
+    file.at("device").at("sm_count") = 132;  // as its name says
     const json::value metrics = result({words.back()}).at("kernels").at(0).at("metrics");
     for (const auto& [name, error] : errors) {
       json::value& own = file.at("launches").at(name).at("metrics") = metrics;

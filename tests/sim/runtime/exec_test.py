@@ -105,7 +105,8 @@ class Exec(unittest.TestCase):
         self.assertIn("Limited by", done.stderr)
         (self.folder / "old.json").write_text("{}")
         self.case("signal", flags=("--json", "old.json"), status=-signal.SIGTERM)
-        self.assertFalse((self.folder / "old.json").exists())
+        self.smsim("exec", "--json", "old.json", "--", "./absent", status=2)
+        self.assertEqual((self.folder / "old.json").read_text(), "{}")
         self.case("touch", status=-signal.SIGSEGV)
 
     def test_a_fault_gives_cuda_s_error_and_a_diagnosis(self) -> None:
@@ -121,6 +122,41 @@ class Exec(unittest.TestCase):
                 done = self.case("fault", kind, flags=flags)
                 self.assertEqual(done.stdout, error + "\n")
                 self.assertRegex(done.stderr, diagnosis)
+
+    def test_a_failed_launch_is_in_the_reports(self) -> None:
+        _, kernels = self.kernels("fault", "far", flags=("--csv", "report.csv"))
+        self.assertIn("out-of-bounds read", kernels[0]["error"])
+        self.assertRegex((self.folder / "report.csv").read_text(), "launch,kernel,gpu,error(.|\n)*out-of-bounds")
+
+    def test_the_first_process_to_end_replaces_an_older_report(self) -> None:
+        (self.folder / "target.csv").write_text("old")
+        (self.folder / "link.csv").symlink_to("target.csv")
+        self.smsim("exec", "--csv", "link.csv", "--", "sh", "-c", "./cases repeat 1 && ./cases repeat 2")
+        reports = [self.folder / "target.csv", *self.folder.glob("link.csv.*")]
+        self.assertEqual([len(each.read_text().splitlines()) for each in reports], [3, 4])
+
+    def test_linked_code_shares_function_pointers_between_kernels(self) -> None:
+        self.nvcc(*SHARED, "-rdc=true", HERE / "pointers.cu", "-o", "pointers")
+        done = self.smsim("exec", "--limit", "instructions=1e5", "--", "./pointers")
+        self.assertEqual(done.stdout, "11 20 42 7\n")
+        self.assertIn("no memory", self.smsim("exec", "--limit", "memory_mib=1", "--", "./pointers", status=1).stdout)
+
+    def test_a_source_is_found_through_a_link_and_its_unfinished_line_is_ended(self) -> None:
+        (self.folder / "real/launch").mkdir(parents=True)
+        (self.folder / "linked").symlink_to("real/launch")
+        source = '#include <cstdio>\n__global__ void k() { printf("open"); __trap(); }'
+        (self.folder / "real/k.cu").write_text(source)
+        launch = 'source = "../k.cu"\nkernel = "k"\ngrid = [1]\nblock = [1]\nargs = []'
+        (self.folder / "linked/k.toml").write_text(launch)
+        self.assertRegex(self.smsim("run", "linked/k.toml", status=1).stderr, "^open\nsmsim: .*traps")
+
+    def test_copies_before_launches_that_are_left_out_still_reach_l2(self) -> None:
+        self.case("repeat", "3", flags=("-o", "whole"))
+        self.smsim("trace", "whole", "-o", "whole.smt")
+        _, (timed,) = self.kernels("repeat", "3", flags=("--kernel", "2"))
+        for name in "whole", "whole.smt":
+            (replayed,) = json.loads(self.smsim("run", name, "--kernel", "2", "--json", "-").stdout)["kernels"]
+            self.assertEqual(replayed["metrics"], timed["metrics"])
 
     def test_only_the_chosen_launches_are_timed(self) -> None:
         for flags, indices in ((("--kernel", "2-3"), [2, 3]), (("--kernel", "use_*"), [5]), (("--first", "1"), [0, 5])):
@@ -206,6 +242,9 @@ print(driver.cuCtxCreate_v2(byref(context), 0, 0))  # as CUDA 12 names it
         (self.folder / "static.c").write_text("int cudaFree(void*);\nint main(void) { return cudaFree(0); }\n")
         self.nvcc("static.c", "-o", "static")
         self.assertIn("-cudart shared", self.smsim("exec", "--", "./static", status=2).stderr)
+        rpath = f"--disable-new-dtags,-rpath,{Path(CUDART).parent}"
+        self.nvcc("static.c", "-cudart", "shared", "-Xlinker", rpath, "-o", "bound")
+        self.assertIn("RPATH", self.smsim("exec", "--", "./bound", status=2).stderr)
         self.assertIn("launched no kernel", self.case("occupancy", flags=("--json", "none.json")).stderr)
         self.assertIn("try ./cases", self.smsim("exec", "--", "cases", status=2).stderr)
         self.assertIn("overwrite", self.case("print", flags=("--json", "cases"), status=2).stderr)

@@ -13,7 +13,7 @@ target_include_directories(smsim_cuda_headers SYSTEM INTERFACE ${CUDAToolkit_INC
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 foreach(shared capture/choice capture/folder capture/record capture/record_json capture/tally
-               support/cache support/compression support/files support/limits support/text)
+               support/cache support/compression support/files support/inputs support/limits support/text)
   list(APPEND sources "${PROJECT_SOURCE_DIR}/traces/${shared}.cpp")
 endforeach()
 add_library(smsim_capture MODULE ${sources})
