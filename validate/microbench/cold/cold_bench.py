@@ -88,10 +88,11 @@ def measure(folder: Path, out: Path, pattern: str) -> None:
 
 def compare(folder: Path, measured: Path, smsim: str, pattern: str) -> None:
     """Prints the cycles of each case's last run, and the length of each step at the median."""
-    results = json.loads(measured.read_text())["cases"]
+    stored = json.loads(measured.read_text())
+    results, gpu = stored["cases"], "h200" if "H200" in stored["gpu"] else "h100"
     for case in matching(pattern):
         with tempfile.TemporaryDirectory() as out:
-            command = [smsim, "run", str(launch_path(folder, case)), "--dump-buffers", out, "--json", "-"]
+            command = [smsim, "run", str(launch_path(folder, case)), "--gpu", gpu, "--dump-buffers", out, "--json", "-"]
             cycles = json.loads(subprocess.check_output(command))["kernels"][0]["metrics"][CYCLES]
             simulated = {"cycles": cycles, "steps": steps(case, np.fromfile(Path(out, "clocks.bin"), np.uint32))}
         real = results[case.name][-1]
