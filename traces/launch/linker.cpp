@@ -8,6 +8,7 @@
 
 #include "traces/launch/host_memory.h"
 #include "traces/sass/attributes.h"
+#include "traces/sass/call_graph.h"
 #include "traces/sass/disassembler.h"
 #include "traces/sass/source_lines.h"
 #include "traces/support/error.h"
@@ -97,11 +98,14 @@ bool is_call_target(const sass::Relocation& relocation) {
   return relocation.type == kCallTarget47 || relocation.type == kCallTarget55;
 }
 
-// Of a function that has a section to itself, and so follows a different kernel in each launch.
-bool takes_pointer(const sass::Cubin& cubin, const sass::Relocation& relocation) {
-  const Symbol& symbol = cubin.symbols()[relocation.symbol];
-  return symbol.kind == Symbol::Kind::kFunction && symbol.offset == 0 && relocation.addend == 0 &&
-         cubin.sections()[symbol.section].is_code() && !is_call_target(relocation);
+// Such a function follows a different kernel in each launch.
+bool has_own_section(const sass::Cubin& cubin, const Symbol& symbol) {
+  return symbol.kind == Symbol::Kind::kFunction && symbol.offset == 0 && cubin.sections()[symbol.section].is_code();
+}
+
+// The same for all kernels of the module.
+std::uint64_t pointer_to(std::uint32_t function) {
+  return kExternalAddress + std::uint64_t{function} * sass::kInstructionBytes;
 }
 
 }  // namespace
@@ -115,16 +119,7 @@ Linker::Linker(const sass::Cubin& cubin, std::uint32_t kernel, const std::map<st
     const bool own_bank = bank_of(section) > 0 && (section.info == 0 || section.info == code);
     if (own_bank || section.name.starts_with(".nv.global")) place_data(index);
   }
-  named_code_size_ = code_size_;
-  // Another kernel may have left it a pointer to any of these.
-  for (const Section& section : cubin.sections()) {
-    if (!section.is_code() && bank_of(section) < 0) continue;
-    for (const sass::Relocation& relocation : section.relocations) {
-      if (!takes_pointer(cubin, relocation)) continue;
-      place_code(cubin.symbols()[relocation.symbol].section);
-      resolve(relocation);
-    }
-  }
+  place_indirect_callees();
   for (const Symbol& symbol : cubin.symbols()) {
     const auto data = data_.find(symbol.section);
     if (data == data_.end() || symbol.kind != Symbol::Kind::kVariable || !addresses.contains(symbol.name)) continue;
@@ -146,6 +141,20 @@ void Linker::place_callees(const Section& section) {
   for (const sass::Relocation& relocation : section.relocations) {
     const Symbol& symbol = cubin_.symbols()[relocation.symbol];
     if (symbol.kind != Symbol::Kind::kKernel && cubin_.sections()[symbol.section].is_code()) place_code(symbol.section);
+  }
+}
+
+// Another kernel may have left the pointer.
+void Linker::place_indirect_callees() {
+  const std::vector<sass::IndirectCalls> all = sass::read_indirect_calls(cubin_);
+  const auto placed = [&](std::uint32_t symbol) { return code_offsets_.contains(cubin_.symbols()[symbol].section); };
+  for (std::uint64_t before = 0; std::exchange(before, code_size_) != code_size_;) {
+    for (const sass::IndirectCalls& calls : all) {
+      if (std::ranges::none_of(calls.callers, placed)) continue;
+      for (const std::uint32_t target : calls.targets) {
+        if (has_own_section(cubin_, cubin_.symbols()[target])) place_code(cubin_.symbols()[target].section);
+      }
+    }
   }
 }
 
@@ -199,11 +208,9 @@ std::uint64_t Linker::address_in(std::uint32_t section, std::uint64_t offset) {
 
 std::uint64_t Linker::resolve(const sass::Relocation& relocation) {
   const Symbol& symbol = cubin_.symbols()[relocation.symbol];
-  const std::uint64_t by_number = kExternalAddress + std::uint64_t{relocation.symbol} * sass::kInstructionBytes;
   if (const auto code = code_offsets_.find(symbol.section); code != code_offsets_.end()) {
-    if (!takes_pointer(cubin_, relocation)) return kCodeAddress + code->second + symbol.offset;
-    function_pointers_[by_number] = static_cast<std::uint32_t>(code->second / sass::kInstructionBytes);
-    return by_number;
+    const bool pointer = has_own_section(cubin_, symbol) && relocation.addend == 0 && !is_call_target(relocation);
+    return pointer ? pointer_to(relocation.symbol) : kCodeAddress + code->second + symbol.offset;
   }
   if (const auto data = data_.find(symbol.section); data != data_.end()) {
     if (data->second.bank >= 0 && relocation.type != kGeneric64) return symbol.offset;
@@ -212,8 +219,8 @@ std::uint64_t Linker::resolve(const sass::Relocation& relocation) {
     return address_in(symbol.section, symbol.offset + within) - within;
   }
   if (symbol.kind == Symbol::Kind::kFunction || symbol.kind == Symbol::Kind::kKernel) {
-    external_calls_[by_number] = symbol.name;
-    return by_number;
+    external_calls_[pointer_to(relocation.symbol)] = symbol.name;
+    return pointer_to(relocation.symbol);
   }
   // The driver's part of shared memory, whose offsets the cubin gives.
   if (symbol.name.starts_with(".nv.reservedSmem.")) return symbol.offset;
@@ -227,7 +234,8 @@ void Linker::relocate(const Section& section, std::span<std::byte> bytes) {
   }
 }
 
-void Linker::link_code(Kernel& kernel) {
+void Linker::link_code(Launch& launch) {
+  Kernel& kernel = launch.kernel;
   std::vector<std::byte> code(code_size_);
   for (const auto& [index, offset] : code_offsets_) {
     const Section& section = cubin_.sections()[index];
@@ -236,10 +244,10 @@ void Linker::link_code(Kernel& kernel) {
   }
   for (std::uint32_t index = 0; index < cubin_.symbols().size(); ++index) {
     const Symbol& symbol = cubin_.symbols()[index];
-    const auto placed = code_offsets_.find(symbol.section);
-    const bool callee =
-        symbol.kind == Symbol::Kind::kFunction && placed != code_offsets_.end() && placed->second < named_code_size_;
-    if (index != kernel_ && (!callee || symbol.offset != 0)) continue;
+    const bool callee = has_own_section(cubin_, symbol) && code_offsets_.contains(symbol.section);
+    if (index != kernel_ && !callee) continue;
+    if (callee)
+      launch.function_pointers[pointer_to(index)] = code_offsets_.at(symbol.section) / sass::kInstructionBytes;
     const sass::Attributes attributes = sass::read_attributes(cubin_, index);
     kernel.registers = std::max(kernel.registers, attributes.registers);
     kernel.barriers = std::max(kernel.barriers, attributes.barriers);
@@ -285,14 +293,13 @@ void Linker::add_variables(std::uint32_t section, std::vector<Allocation>& alloc
 }
 
 void Linker::link(Launch& launch) {
-  link_code(launch.kernel);
+  link_code(launch);
   link_lines(launch.kernel.program);
   for (const auto& [index, data] : data_) {
     if (data.bank < 0 || data.addressed) add_variables(index, launch.allocations);
     if (data.bank > 0) launch.constant_banks[data.bank] = data.bytes;
   }
   launch.external_calls = external_calls_;
-  launch.function_pointers = function_pointers_;
 }
 
 }  // namespace smsim

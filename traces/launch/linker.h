@@ -30,11 +30,12 @@ class Linker {
  private:
   void place_code(std::uint32_t section);
   void place_callees(const sass::Section& section);
+  void place_indirect_callees();
   void place_data(std::uint32_t section);
   std::uint64_t resolve(const sass::Relocation& relocation);
   std::uint64_t address_in(std::uint32_t section, std::uint64_t offset);
   void relocate(const sass::Section& section, std::span<std::byte> bytes);
-  void link_code(Kernel& kernel);
+  void link_code(Launch& launch);
   void link_lines(sass::Program& program) const;
   void add_variables(std::uint32_t section, std::vector<Allocation>& allocations);
 
@@ -51,11 +52,9 @@ class Linker {
   std::map<std::string, std::uint64_t> addresses_;
   std::map<std::uint32_t, std::uint64_t> code_offsets_;  // by section
   std::uint64_t code_size_ = 0;
-  std::uint64_t named_code_size_ = 0;   // of the kernel, and the functions that it or a variable names
   std::map<std::uint32_t, Data> data_;  // by section, at ascending addresses
   std::uint64_t data_size_ = 0;
   std::map<std::uint64_t, std::string> external_calls_;
-  std::map<std::uint64_t, std::uint32_t> function_pointers_;
 };
 
 }  // namespace smsim

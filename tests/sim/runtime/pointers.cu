@@ -34,6 +34,9 @@ __global__ void use(State* state, int second) {
   state->results[3] = state->function(10);
 }
 
+// It makes no call, so none of those functions is linked with it.
+extern "C" __global__ void plain(int* result) { *result = 7; }
+
 int main() {
   State* state = nullptr;
   if (cudaMallocManaged(&state, sizeof(State)) != cudaSuccess) {
