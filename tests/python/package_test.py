@@ -110,6 +110,8 @@ class Package(Workspace):
             rows = smsim.sweep({"inputs": "*.toml", "kernel": None, "axes": {"sm_count": range(1, 3)}})
         self.assertEqual(len(rows), 2)
         self.assertEqual([path.name for path in self.folder.iterdir()], ["a.toml"])
+        key = "shared_memory.carve_outs_kib"
+        self.assertEqual(smsim.Gpu(changes={key: np.array([8, 228])})[key], [8, 228])
         self.assertRegex(smsim.__version__, r"^\d+\.\d+")
 
     def test_a_run_takes_the_command_s_flags(self) -> None:

@@ -1,6 +1,7 @@
 """A GPU's parameters."""
 
 import os
+import shutil
 import tempfile
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -14,6 +15,7 @@ def spell(value: Any) -> str:
     """As --set takes it."""
     if isinstance(value, Mapping):
         return "{" + ", ".join(f"{key} = {list(names)!r}" for key, names in value.items()) + "}"
+    value = value.tolist() if hasattr(value, "tolist") else value
     return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
 
 
@@ -59,6 +61,8 @@ class Gpu(Mapping[str, Any]):
         with tempfile.TemporaryDirectory(suffix=".tmp", dir=target.parent) as folder:
             draft = Path(folder, target.name)
             draft.write_text(self._text, encoding="utf-8")
+            if target.exists():
+                shutil.copymode(target, draft)
             draft.replace(target)
 
     def __setitem__(self, key: str, value: Any) -> None:
