@@ -16,6 +16,7 @@
 
 #include "sim/cli/commands.h"
 #include "sim/cli/help.h"
+#include "sim/cli/output_checks.h"
 #include "traces/support/error.h"
 #include "traces/support/inputs.h"
 #include "traces/support/limits.h"
@@ -25,8 +26,8 @@
 namespace smsim {
 namespace {
 
-// Returns what goes to stdout.
-std::string perform(std::vector<std::string> arguments) {
+// Returns the text for `stream`.
+std::string perform(std::vector<std::string> arguments, std::FILE*& stream) {
   if (arguments.empty()) throw InputError("name a command\n\n" + overview());
   if (arguments[0] == "help" || arguments[0] == "--help" || arguments[0] == "-h") {
     if (arguments.size() == 1) return overview();
@@ -44,6 +45,7 @@ std::string perform(std::vector<std::string> arguments) {
     line.parse({arguments.begin() + 1, arguments.end()});
     if (line.has("help")) return help_of(command);
     set_limits(fmt::to_string(fmt::join(line.repeated("limit"), ",")));
+    stream = stream_for_text(line);
     return command.perform(line);
   }
   throw InputError(fmt::format("this smsim has no command `{}`{}", arguments[0], suggestion(arguments[0], known)));
@@ -78,14 +80,16 @@ int main(int argc, char** argv) {
   using enum ExitStatus;
   use_huge_pages();
   keep_outputs_off_inputs();
+  std::FILE* stream = stdout;
   try {
-    fmt::print("{}", perform({argv + 1, argv + argc}));
+    const std::string text = perform({argv + 1, argv + argc}, stream);
+    fmt::print(stream, "{}", text);
     if (std::fflush(stdout) != 0) throw std::system_error(errno, std::generic_category(), "cannot write to stdout");
     return 0;
   } catch (const KernelFault& fault) {
     return complain(kFailed, fault.what());
   } catch (const CheckFailed& failure) {
-    std::fputs(failure.report.c_str(), stdout);
+    std::fputs(failure.report.c_str(), stream);
     std::fflush(stdout);
     return complain(failure.status, failure.what());
   } catch (const InputError& error) {

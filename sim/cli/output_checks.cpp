@@ -68,4 +68,10 @@ void check_names_of_outputs(const CommandLine& line, std::initializer_list<const
   }
 }
 
+std::FILE* stream_for_text(const CommandLine& line) {
+  constexpr std::array kOutputs{"output", "json", "csv", "energy", "html", "timeline"};
+  return std::ranges::any_of(kOutputs, [&](const char* flag) { return line.value(flag) == "/dev/stdout"; }) ? stderr
+                                                                                                            : stdout;
+}
+
 }  // namespace smsim

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdio>
 #include <filesystem>
 #include <initializer_list>
 #include <vector>
@@ -15,5 +16,8 @@ void check_outputs(const CommandLine& line, std::initializer_list<const char*> o
 // The same, but only against the inputs that the command line names.
 void check_names_of_outputs(const CommandLine& line, std::initializer_list<const char*> output_flags,
                             const std::vector<std::filesystem::path>& other_inputs = {});
+
+// Where the command's text goes: stderr if an output is /dev/stdout.
+std::FILE* stream_for_text(const CommandLine& line);
 
 }  // namespace smsim

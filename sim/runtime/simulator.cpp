@@ -88,12 +88,16 @@ Snapshot shared_with_host(const std::vector<DeviceMemory::Buffer>& memory) {
   return shared;
 }
 
+bool is_from_earlier_run(const std::string& name) {
+  return !is_stream(name) && std::filesystem::exists(name) &&
+         std::ranges::count(lines_of("earlier"), stamp_of(name)) != 0;
+}
+
 // Several of a command's processes may use the GPU. The first to end takes the name.
 void save(const char* flag, std::string (*report)(const Results&), const Results& results) {
   const std::optional<std::string> name = setting(flag);
   if (!name) return;
-  const bool taken = !is_stream(*name) && std::filesystem::exists(*name) &&
-                     std::ranges::count(lines_of("earlier"), stamp_of(*name)) == 0;
+  const bool taken = !is_stream(*name) && std::filesystem::exists(*name) && !is_from_earlier_run(*name);
   write_file(taken ? fmt::format("{}.{}", *name, getpid()) : *name, report(results));
 }
 
@@ -230,6 +234,11 @@ void Simulator::finish() {
   if (parts.launches == 0) {
     if (setting("json") || setting("csv") || setting("output"))
       warn("a process launched no kernel, and so writes no results");
+    // An older report must not pass for this run's.
+    for (const char* flag : {"json", "csv"}) {
+      if (const auto name = setting(flag); name && is_from_earlier_run(*name))
+        std::filesystem::remove(std::filesystem::canonical(*name));
+    }
     return;
   }
   results.host_seconds = host_clock::real_seconds() - parts.start;

@@ -224,7 +224,7 @@ class Files(Workspace):
         log = self.write("log", "earlier\n")
         with log.open("a") as file:
             subprocess.run([PROGRAM, "run", self.saxpy("k.toml", 1), "--csv=/dev/stdout"], stdout=file, check=True)
-        self.assertRegex(log.read_text(), r"(?s)^earlier\nlaunch,kernel.*Limited by")
+        self.assertRegex(log.read_text(), r"^earlier\nlaunch,kernel.*\n0,saxpy.*\n$")
 
     def test_a_traced_name_is_cleaned(self) -> None:
         self.smsim("convert", self.saxpy("k.toml", 1), "--to=accel-sim", "-o", "text")

@@ -164,6 +164,7 @@ void make_folder(const fs::path& path) {
   std::error_code reason;
   fs::create_directories(path, reason);
   if (reason) fail("make the folder", path, reason);
+  if (access(path.c_str(), W_OK) != 0) fail("write to", path);
 }
 
 }  // namespace smsim

@@ -78,6 +78,7 @@ class OutputFile {
 
 void check_writable(const std::filesystem::path& path);
 void write_file(const std::filesystem::path& path, std::string_view bytes);
+// Unless it exists. Fails too where it cannot be written to.
 void make_folder(const std::filesystem::path& path);
 
 // The bytes of a contiguous container.

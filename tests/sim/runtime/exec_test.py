@@ -141,6 +141,14 @@ class Exec(unittest.TestCase):
         self.assertEqual(done.stdout, "11 20 42 7\n")
         self.assertIn("no memory", self.smsim("exec", "--limit", "memory_mib=1", "--", "./pointers", status=1).stdout)
 
+    def test_a_kernel_is_linked_without_the_functions_that_it_cannot_call(self) -> None:
+        self.nvcc("-cubin", "-arch=sm_90", "-G", HERE / "pointers.cu", "-o", "pointers.cubin")
+        launch = 'cubin = "pointers.cubin"\nkernel = "plain"\ngrid = [1]\nblock = [1]\nargs = [{ buffer = "x" }]\n'
+        (self.folder / "plain.toml").write_text(launch + 'buffer = [{ name = "x", type = "i32", count = 1 }]')
+        code = json.dumps(json.loads(self.smsim("explain", "plain.toml", "--json", "-").stdout)["programs"])
+        self.assertIn("0x2a", code)  # a variable names `answer`
+        self.assertNotIn("-0x3", code)
+
     def test_a_source_is_found_through_a_link_and_its_unfinished_line_is_ended(self) -> None:
         (self.folder / "real/launch").mkdir(parents=True)
         (self.folder / "linked").symlink_to("real/launch")
@@ -245,7 +253,9 @@ print(driver.cuCtxCreate_v2(byref(context), 0, 0))  # as CUDA 12 names it
         rpath = f"--disable-new-dtags,-rpath,{Path(CUDART).parent}"
         self.nvcc("static.c", "-cudart", "shared", "-Xlinker", rpath, "-o", "bound")
         self.assertIn("RPATH", self.smsim("exec", "--", "./bound", status=2).stderr)
+        (self.folder / "none.json").write_text("{}")
         self.assertIn("launched no kernel", self.case("occupancy", flags=("--json", "none.json")).stderr)
+        self.assertFalse((self.folder / "none.json").exists())
         self.assertIn("try ./cases", self.smsim("exec", "--", "cases", status=2).stderr)
         self.assertIn("overwrite", self.case("print", flags=("--json", "cases"), status=2).stderr)
 
