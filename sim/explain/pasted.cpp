@@ -133,7 +133,7 @@ class PasteReader {
       if (function.labels.contains(line.label)) place = function.labels.at(line.label);
       if (line.label.empty() && places.contains(target)) place = places.at(target);
       target = static_cast<std::int64_t>((first + place) * sass::kInstructionBytes);
-      if (!line.label.empty()) instruction.text.replace(instruction.text.rfind("0x0"), 3, line.label);
+      if (!line.label.empty()) boost::replace_last(instruction.text, "0x0", line.label);
     }
     return program;
   }
@@ -200,9 +200,9 @@ class PasteReader {
       line = parts.suffix();
     }
     if (std::regex_search(line, parts, kWord)) read.words.push_back(std::stoull(parts[1], nullptr, 16));
-    line = std::regex_replace(line, kBareTarget, "$1`($2)$3");
+    line = std::regex_replace(std::regex_replace(line, kRemarks, ""), kBareTarget, "$1`($2)$3");
     if (std::regex_search(line, parts, kTarget)) read.label = parts[1];
-    line = std::regex_replace(std::regex_replace(line, kTarget, "0x0"), kRemarks, "");
+    line = std::regex_replace(line, kTarget, "0x0");
     const std::size_t end = line.find(';');
     read.text = boost::trim_copy(line.substr(0, end));
     if (!read.text.starts_with('.') && line.find_first_not_of("; \t", end) != std::string::npos)

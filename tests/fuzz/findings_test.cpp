@@ -2,6 +2,7 @@
 
 #include "fuzz/fuzz.h"
 #include "support/constructed_trace.h"
+#include "traces/exec/survey.h"
 #include "traces/support/error.h"
 
 namespace smsim::fuzz {
@@ -24,6 +25,14 @@ TEST(Fuzzing, AnAccessInTheLastLineOfMemoryIsTimedAndDrawn) {
         testing::straight_trace(testing::kernel_of({"1 w0: LDG.E R0, [R2.64]", "5 b0: EXIT"}, 1), last_line);
     EXPECT_NO_THROW(time_trace(trace, true));
   }
+}
+
+TEST(Fuzzing, ALabelInACommentIsNoTarget) { EXPECT_EQ(try_input("listing\ntop:\nNOP\n@P0 BRA top# BRA other"), ""); }
+
+TEST(Fuzzing, AConversionOfTypesThatItsFormCannotHoldIsRefused) {
+  for (const char* text : {"F2FP.F32.E5M2.UNPACK_B R0, R1", "F2FP.F16.F32.UNPACK_B R0, R1",
+                           "F2FP.TF32.F32.PACK_AB R0, R1, R2", "F2FP.F16.BF16.PACK_AB R0, R1, R2"})
+    EXPECT_TRUE(exec::refusal_of(sass::parse_instruction(text), 90)) << text;
 }
 
 TEST(Fuzzing, AGridThatItsClustersDoNotFillIsRefused) {

@@ -283,6 +283,9 @@ Handler f2fp(Decoder& decoder) {
   packing.finite = decoder.flag("SATFINITE");
   const int form =
       decoder.required_choice({"PACK_AB", "PACK_AB_MERGE_C", "PACK_B", "MERGE_C", "UNPACK_B", "UNPACK_B_MERGE_C"});
+  const bool fits_half = width(kPackedFormats[packing.to]) <= 16 || (packing.to == 4 && form == kPackB);
+  if (!fits_half || (form >= kUnpackB ? packing.from >= 4 : packing.from != 5))
+    throw Unsupported("its types do not go with its form");
   const auto half = [&] { return static_cast<std::uint8_t>(16 * decoder.suffix({"H0", "H1"}).value_or(0)); };
   decoder.output();
   if (form <= kPackAbMergeC) decoder.input(Number::kFloat);
