@@ -19,12 +19,12 @@ NOT_RUN = {
     "needs a GPU": r"smsim (capture|measure)|calibrate (-o|--measure-only)|# (on|needs) (a|the) (Hopper )?GPU(;|$)"
     r"|^make |validate cold|^cd validate/microbench|score_(libraries|programs)|special_functions/fit",
     "needs a cluster": r"--dask|SLURMCluster",
-    "needs another's tool": r"cuobjdump|triton|fit_energy.py fit",
+    "needs another's tool": r"cuobjdump|triton|accel-sim\.out|fit_energy.py fit",
     "is the build, or a step of CI": r"^(\./setup|cmake|pip |\(cd build|\.ci/)|highest_slot",
     "writes the project's files": r"generate(_tensor)?\.py|references\.py",
     "has a test of its own, at a reduced size": r"architectures\.py|fix_savings|loop_cycles|--fit-only"
     r"|fit_energy.py check|replay_sequences|also_run_disabled|fuzz\.py",
-    "takes minutes at any size": r"regenerate\.py|benchmark\.py|sequences\.py assemble|bench\.py (build|compare)",
+    "takes minutes at any size": r"regenerate\.py|sequences\.py assemble|bench\.py (build|compare)",
     "is kept from the model": r"held_out",
 }
 NEEDS_TOOLKIT = r"nvcc|smsim exec|twelfth|flip|padded\."
@@ -34,7 +34,10 @@ SMALLER = {
     r"--published(?! --gpu)": "--published --gpu t4",
     r"(smsim sensitivity \S+)\s*(#.*)?$": r"\1 --only l1.latency",
     r"--only l2 ": "",
-    r"validate/text_cost.py (\S+)": rf"{sys.executable} '{ROOT}/validate/text_cost.py' \1 --only sync_ballot_w1",
+    r"^validate/(\w+\.py)": rf"{sys.executable} '{ROOT}/validate/\1'",
+    r"text_cost.py.*": r"\g<0> --only sync_ballot_w1",
+    r"benchmark_threads.py.*": r"\g<0> --only reduce_sum",
+    r"benchmark.py' (\S+).*": r"benchmark.py' \1 --cpu-time --only reduce_sum",
     r"docs/studies/reuse.toml": "banks.toml",
     r"--range forward": "--range module",
     r"-arch=sm_90 (traces/samples/transpose|gemm).cu -o": "-arch=sm_90 program.cu -o",
