@@ -21,20 +21,21 @@ NOT_RUN = {
     "needs a cluster": r"--dask|SLURMCluster",
     "needs another's tool": r"cuobjdump|triton|accel-sim\.out|fit_energy.py fit",
     "is the build, or a step of CI": r"^(\./setup|cmake|pip |\(cd build|\.ci/)|highest_slot",
-    "writes the project's files": r"generate(_tensor)?\.py|references\.py",
+    "writes the project's files": r"generate(_tensor)?\.py|references\.py|regenerate\.py",
     "has a test of its own, at a reduced size": r"architectures\.py|fix_savings|loop_cycles|--fit-only"
     r"|fit_energy.py check|replay_sequences|also_run_disabled|fuzz\.py",
-    "takes minutes at any size": r"regenerate\.py|sequences\.py assemble|bench\.py (build|compare)",
-    "is kept from the model": r"held_out",
 }
-NEEDS_TOOLKIT = r"nvcc|smsim exec|twelfth|flip|padded\."
+NEEDS_TOOLKIT = r"nvcc|smsim exec|twelfth|flip|padded\.|bench\.py"
 
 SMALLER = {
-    r"smsim validate(?! my_kernels| --published)( apps)?( --only gemm)?": "smsim validate fixes --only logistic_fixed",
+    r"smsim validate(?! my_kernels| --published)( apps| held_out)?( --only gemm)?": "smsim validate fixes --only logistic_fixed",
     r"--published(?! --gpu)": "--published --gpu t4",
     r"(smsim sensitivity \S+)\s*(#.*)?$": r"\1 --only l1.latency",
     r"--only l2 ": "",
-    r"^validate/(\w+\.py)": rf"{sys.executable} '{ROOT}/validate/\1'",
+    r"^(?:python3 )?validate/(\S+\.py)": rf"{sys.executable} '{ROOT}/validate/\1'",
+    r"assemble plan": "assemble plan ^turn/blocks",
+    r"/tmp/cases": "cases",
+    r"wgmma/rate": "wgmma/rate/sparse_ss256_x8",
     r"text_cost.py.*": r"\g<0> --only sync_ballot_w1",
     r"benchmark_threads.py.*": r"\g<0> --only reduce_sum",
     r"benchmark.py' (\S+).*": r"benchmark.py' \1 --cpu-time --only reduce_sum",
