@@ -28,7 +28,9 @@ NOT_RUN = {
 NEEDS_TOOLKIT = r"nvcc|smsim exec|twelfth|flip|padded\.|bench\.py"
 
 SMALLER = {
-    r"smsim validate(?! my_kernels| --published)( apps| held_out)?( --only gemm)?": "smsim validate fixes --only logistic_fixed",
+    r"smsim validate(?! my_kernels| --published)( apps| held_out)?( --only gemm)?": (
+        "smsim validate fixes --only logistic_fixed"
+    ),
     r"--published(?! --gpu)": "--published --gpu t4",
     r"(smsim sensitivity \S+)\s*(#.*)?$": r"\1 --only l1.latency",
     r"--only l2 ": "",
